@@ -12,6 +12,8 @@ export interface Failure {
   path?: Path;
   /** The last lines that the failing program wrote. */
   log?: string[];
+  /** Values that a caller acts on, so that none has to parse the cause. */
+  facts?: Record<string, string>;
   /** Several failures that are reported together. */
   parts?: Failure[];
 }
