@@ -20,5 +20,9 @@ export interface LiveNode extends NodeFields {
   addresses: string[];
   kubeletVersion: string;
   cordoned: boolean;
+  /** It carries the mark of a cordon that Garboard made and has not lifted. */
+  cordonedByGarboard: boolean;
+  /** When the kubelet last renewed its lease, by the node's own clock. */
+  heartbeat?: string;
   conditions: Record<string, { status: string; reason?: string; message?: string }>;
 }

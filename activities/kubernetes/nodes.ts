@@ -1,0 +1,161 @@
+// The activities on a cluster's nodes. Each is safe to run twice, also at the same time.
+import { GarboardError, refuseAll } from '../../shared/errors';
+import type { ClusterAccess } from '../../shared/kubernetes/access';
+import { toLiveNode, type LeaseObject, type NodeObject } from '../../shared/kubernetes/live-node';
+import type { FieldKeys, LiveNode } from '../../shared/kubernetes/node';
+import { byName } from '../../shared/kubernetes/objects';
+import { ETCD_REMOVE, hasLeftEtcd, unmetGoal, type NodeGoal } from '../../shared/kubernetes/readiness';
+import { usableSnapshots, type SnapshotFile, type SnapshotFileObject } from '../../shared/kubernetes/snapshot-file';
+import { progressOf, type Progress } from '../../shared/progress';
+import type { SecretRef } from '../../shared/secrets';
+import type { Scope } from '../scope';
+import { apiPath } from './client';
+import type { Connect } from './connect';
+import { drain, endAllPods } from './drain';
+import { ignoring } from './errors';
+import {
+  cordon,
+  covering,
+  editNode,
+  editNodes,
+  LEASES,
+  NODES,
+  setFields,
+  uncordon,
+  type WantedFields,
+} from './node-edits';
+import { checkTakesJoiners } from './supervisor';
+import { lookUntil, WAIT_WINDOW_MS, watchUntil, type Wait } from './wait';
+
+type Activity<Input, Result> = (input: { access: ClusterAccess } & Input, scope: Scope) => Promise<Result>;
+
+export interface NodeActivities {
+  /** All nodes, or those in `names`. Of annotations and labels, only roles and the `keys` given for that node. */
+  readNodes: Activity<{ keys?: Record<string, FieldKeys>; names?: string[] }, LiveNode[]>;
+  /** Until a k3s server can take joiners. `token` is the one that agents join with. */
+  awaitApi: Activity<{ token?: SecretRef }, Progress>;
+  awaitNodes: Activity<{ nodes: NodeGoal[] }, Progress & { pending: string[] }>;
+  /** Asks k3s to take a server out of etcd, and waits until it has. */
+  awaitEtcdRemoval: Activity<{ node: string }, Progress>;
+  applyNodeFields: Activity<{ nodes: WantedFields[] }, void>;
+  cordonNodes: Activity<{ names: string[] }, void>;
+  /** Lifts only the cordons that Garboard made. */
+  uncordonNodes: Activity<{ names: string[] }, void>;
+  /** Evicts the pods of a cordoned node. On a `dead` one, nothing will confirm that they ended. */
+  drainNode: Activity<{ node: string; dead?: boolean }, Progress>;
+  /** Cordons every node and deletes its pods, whatever their disruption budgets say. */
+  endPods: Activity<{ graceSeconds: number }, Progress>;
+  /** Returns once the Node is gone and its name is free for another machine. */
+  deleteNode: Activity<{ name: string }, void>;
+  readSnapshotFiles: Activity<unknown, SnapshotFile[]>;
+}
+
+export function nodeActivities(connect: Connect, windowMs = WAIT_WINDOW_MS): NodeActivities {
+  const waitOn = async (access: ClusterAccess, scope: Scope, subjects: string[]): Promise<Wait> => ({
+    client: await connect(access, scope),
+    subjects,
+    windowMs,
+  });
+
+  return {
+    async readNodes({ access, keys = {}, names }, scope) {
+      const client = await connect(access, scope);
+      const [nodes, leases] = await Promise.all([
+        client.list<NodeObject>(covering(NODES, names)),
+        client.list<LeaseObject>(covering(LEASES, names)),
+      ]);
+      const [leaseOf, keysOf] = [byName(leases.items), new Map(Object.entries(keys))];
+      return [...byName(nodes.items)]
+        .filter(([name]) => names?.includes(name) ?? true)
+        .map(([name, node]) => toLiveNode(node, leaseOf.get(name), keysOf.get(name)));
+    },
+
+    async awaitApi({ access, token }, scope) {
+      const agentToken = await scope.secrets.reveal(token);
+      return lookUntil(await waitOn(access, scope, [scope.cluster]), async (client, report) => {
+        await checkTakesJoiners(client, agentToken);
+        report(progressOf([]));
+      });
+    },
+
+    async awaitNodes({ access, nodes: goals }, scope) {
+      const names = goals.map(({ name }) => name);
+      const restarted = goals.some(({ heartbeatAfter }) => heartbeatAfter);
+      const progress = await watchUntil<[NodeObject, LeaseObject]>(
+        await waitOn(access, scope, names),
+        [covering(NODES, names), restarted ? covering(LEASES, names) : undefined],
+        ([nodes, leases]) => {
+          const [nodeOf, leaseOf] = [byName(nodes), byName(leases)];
+          return progressOf(
+            goals.map((goal) => [goal.name, unmetGoal(goal, nodeOf.get(goal.name), leaseOf.get(goal.name))]),
+          );
+        },
+      );
+      return { ...progress, pending: Object.keys(progress.waitingFor) };
+    },
+
+    async awaitEtcdRemoval({ access, node: name }, scope) {
+      const wait = await waitOn(access, scope, [name]);
+      return watchUntil<[NodeObject]>(wait, [covering(NODES, [name])], async ([[node]], client) => {
+        if (!node || hasLeftEtcd(node)) return progressOf([]);
+        await editNode(client, node, ({ metadata }) =>
+          metadata.annotations?.[ETCD_REMOVE] === 'true'
+            ? undefined
+            : { metadata: { annotations: { [ETCD_REMOVE]: 'true' } } },
+        );
+        return progressOf([[name, 'k3s to remove the server from etcd']]);
+      });
+    },
+
+    async applyNodeFields({ access, nodes }, scope) {
+      const wanted = new Map(nodes.map((node) => [node.name, node]));
+      const missing = await editNodes(await connect(access, scope), [...wanted.keys()], (node) => {
+        const fields = wanted.get(node.metadata.name);
+        return fields && setFields(node, fields);
+      });
+      refuseAll(
+        missing.map((name) => ({ code: 'node-missing', subject: name, cause: 'the cluster has no such node' })),
+        { code: 'node-missing', subject: scope.cluster, cause: 'some nodes could not be given their fields' },
+      );
+    },
+
+    async cordonNodes({ access, names }, scope) {
+      await editNodes(await connect(access, scope), names, cordon);
+    },
+
+    async uncordonNodes({ access, names }, scope) {
+      await editNodes(await connect(access, scope), names, uncordon);
+    },
+
+    async drainNode({ access, node, dead = false }, scope) {
+      return drain(await waitOn(access, scope, [node]), node, dead);
+    },
+
+    async endPods({ access, graceSeconds }, scope) {
+      return endAllPods(await waitOn(access, scope, [scope.cluster]), graceSeconds);
+    },
+
+    async deleteNode({ access, name }, scope) {
+      const wait = await waitOn(access, scope, [name]);
+      await wait.client.delete(apiPath`/api/v1/nodes/${name}`);
+      // k3s holds a Node with a finalizer until it has removed its etcd member.
+      const { done, waitingFor } = await watchUntil<[NodeObject]>(wait, [covering(NODES, [name])], ([[node]]) =>
+        progressOf([
+          [name, node?.metadata.deletionTimestamp && `the finalizers ${node.metadata.finalizers?.join(', ')}`],
+        ]),
+      );
+      if (!done) {
+        const cause = `its Node is not gone yet: waiting for ${waitingFor[name]}`;
+        throw new GarboardError({ code: 'node-not-deleted', subject: name, cause, transient: true });
+      }
+      await wait.client.delete(apiPath`/api/v1/namespaces/kube-system/secrets/${name}.node-password.k3s`);
+    },
+
+    async readSnapshotFiles({ access }, scope) {
+      const client = await connect(access, scope);
+      const path = '/apis/k3s.cattle.io/v1/etcdsnapshotfiles';
+      const list = await client.list<SnapshotFileObject>({ path }).catch(ignoring(404));
+      return usableSnapshots(list?.items ?? []);
+    },
+  };
+}
