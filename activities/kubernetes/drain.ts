@@ -11,7 +11,7 @@ import type { NodeObject } from '../../shared/kubernetes/live-node';
 import { byName } from '../../shared/kubernetes/objects';
 import { progressOf, type Progress } from '../../shared/progress';
 import { apiPath, type KubernetesClient } from './client';
-import { ApiError, hasStatus } from './errors';
+import { ApiError } from './errors';
 import { cordon, editNode, NODES, writeEach } from './node-edits';
 import { watchUntil, type Wait } from './wait';
 
@@ -30,7 +30,7 @@ export function drain(wait: Wait, node: string, dead: boolean): Promise<Progress
       leavers.filter((pod) => !isEnding(pod)),
       (pod) => evict(client, pod),
     );
-    const awaited = dead ? leavers.filter((pod) => !isEnding(pod)) : leavers;
+    const awaited = dead ? leavers.filter((pod) => !isEnding(pod) && !requests.granted.has(pod.metadata.uid)) : leavers;
     return progressOf([[node, describeLeavers(awaited, requests.refusals)]]);
   });
 }
@@ -65,6 +65,7 @@ export function endAllPods(wait: Wait, graceSeconds: number): Promise<Progress> 
 /** Asks pods to end, and keeps what the API said of those that it would not let go. */
 class EndRequests {
   readonly refusals = new Map<string, string>();
+  readonly granted = new Set<string>();
   private readonly askedAt = new Map<string, number>();
 
   async send(pods: PodObject[], ask: (pod: PodObject) => Promise<unknown>): Promise<void> {
@@ -75,11 +76,12 @@ class EndRequests {
       const { uid } = pod.metadata;
       try {
         await ask(pod);
+        this.granted.add(uid);
         this.refusals.delete(uid);
       } catch (error) {
         // A budget answers 429, two budgets 500, and a webhook what it likes. One held pod must not keep the others.
-        if (!(error instanceof ApiError) || hasStatus(error, 401)) throw error;
-        if (!hasStatus(error, 404, 409)) this.refusals.set(uid, error.causes.join('; ') || error.failure.cause);
+        if (!(error instanceof ApiError) || error.status === 401) throw error;
+        if (![404, 409].includes(error.status)) this.refusals.set(uid, error.causes.join('; ') || error.failure.cause);
       }
       this.askedAt.set(uid, performance.now());
     });

@@ -36,9 +36,12 @@ class TunnelAgent extends https.Agent {
   }
 }
 
-export function k3sIdentity(serverCa: string, admin: { cert: string; key: string }): K3sIdentity {
+export function k3sIdentity(
+  serverCa: string,
+  { certificate: cert, key }: { certificate: string; key: string },
+): K3sIdentity {
   // A user's CA may be an intermediate, given without its root.
-  const secureContext = tls.createSecureContext({ ca: serverCa, ...admin, allowPartialTrustChain: true });
+  const secureContext = tls.createSecureContext({ ca: serverCa, cert, key, allowPartialTrustChain: true });
   const options = { ...KEEP_ALIVE, secureContext };
   return { serverCa, direct: new https.Agent(options), tunnelled: new TunnelAgent(options) };
 }
@@ -52,7 +55,7 @@ export function k3sRoutes({ servers }: K3sAccess, identity: K3sIdentity, ssh: Ss
     const direct: Route = {
       label: server,
       server,
-      unsure: target.bastion !== undefined || target.host !== host,
+      unsure: target.host !== host,
       options: { ...options, agent: identity.direct },
     };
     const throughSsh: TunnelOptions = {
@@ -61,7 +64,8 @@ export function k3sRoutes({ servers }: K3sAccess, identity: K3sIdentity, ssh: Ss
       openTunnel: () => openTunnel(address, ssh, scope),
     };
     const tunnelled: Route = { label: `${server} over SSH`, server, options: throughSsh };
-    return target.bastion ? [tunnelled, direct] : [direct, tunnelled];
+    // From our side of a bastion, the server's private address may be someone else's.
+    return target.bastion ? [tunnelled] : [direct, tunnelled];
   });
 }
 

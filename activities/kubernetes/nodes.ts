@@ -25,37 +25,43 @@ import {
   type WantedFields,
 } from './node-edits';
 import { checkTakesJoiners } from './supervisor';
-import { lookUntil, WAIT_WINDOW_MS, watchUntil, type Wait } from './wait';
+import { lookUntil, MAX_WAIT_MS, watchUntil, type Wait } from './wait';
 
 type Activity<Input, Result> = (input: { access: ClusterAccess } & Input, scope: Scope) => Promise<Result>;
+
+interface WaitInput {
+  access: ClusterAccess;
+  /** How long to watch: at most 20 s, which is the default. 0 looks once. */
+  waitMs?: number;
+}
 
 export interface NodeActivities {
   /** All nodes, or those in `names`. Of annotations and labels, only roles and the `keys` given for that node. */
   readNodes: Activity<{ keys?: Record<string, FieldKeys>; names?: string[] }, LiveNode[]>;
   /** Until a k3s server can take joiners. `token` is the one that agents join with. */
-  awaitApi: Activity<{ token?: SecretRef }, Progress>;
-  awaitNodes: Activity<{ nodes: NodeGoal[] }, Progress & { pending: string[] }>;
+  awaitApi: Activity<WaitInput & { token?: SecretRef }, Progress>;
+  awaitNodes: Activity<WaitInput & { nodes: NodeGoal[] }, Progress & { pending: string[] }>;
   /** Asks k3s to take a server out of etcd, and waits until it has. */
-  awaitEtcdRemoval: Activity<{ node: string }, Progress>;
+  awaitEtcdRemoval: Activity<WaitInput & { node: string }, Progress>;
   applyNodeFields: Activity<{ nodes: WantedFields[] }, void>;
   cordonNodes: Activity<{ names: string[] }, void>;
   /** Lifts only the cordons that Garboard made. */
   uncordonNodes: Activity<{ names: string[] }, void>;
   /** Evicts the pods of a cordoned node. On a `dead` one, nothing will confirm that they ended. */
-  drainNode: Activity<{ node: string; dead?: boolean }, Progress>;
+  drainNode: Activity<WaitInput & { node: string; dead?: boolean }, Progress>;
   /** Cordons every node and deletes its pods, whatever their disruption budgets say. */
-  endPods: Activity<{ graceSeconds: number }, Progress>;
+  endPods: Activity<WaitInput & { graceSeconds: number }, Progress>;
   /** Returns once the Node is gone and its name is free for another machine. */
-  deleteNode: Activity<{ name: string }, void>;
+  deleteNode: Activity<WaitInput & { name: string }, void>;
   readSnapshotFiles: Activity<unknown, SnapshotFile[]>;
 }
 
-export function nodeActivities(connect: Connect, windowMs = WAIT_WINDOW_MS): NodeActivities {
-  const waitOn = async (access: ClusterAccess, scope: Scope, subjects: string[]): Promise<Wait> => ({
-    client: await connect(access, scope),
-    subjects,
-    windowMs,
-  });
+export function nodeActivities(connect: Connect): NodeActivities {
+  const waitOn = async (
+    { access, waitMs = MAX_WAIT_MS }: WaitInput,
+    scope: Scope,
+    subjects: string[],
+  ): Promise<Wait> => ({ client: await connect(access, scope), subjects, waitMs: Math.min(waitMs, MAX_WAIT_MS) });
 
   return {
     async readNodes({ access, keys = {}, names }, scope) {
@@ -70,19 +76,19 @@ export function nodeActivities(connect: Connect, windowMs = WAIT_WINDOW_MS): Nod
         .map(([name, node]) => toLiveNode(node, leaseOf.get(name), keysOf.get(name)));
     },
 
-    async awaitApi({ access, token }, scope) {
+    async awaitApi({ token, ...input }, scope) {
       const agentToken = await scope.secrets.reveal(token);
-      return lookUntil(await waitOn(access, scope, [scope.cluster]), async (client, report) => {
+      return lookUntil(await waitOn(input, scope, [scope.cluster]), async (client, report) => {
         await checkTakesJoiners(client, agentToken);
         report(progressOf([]));
       });
     },
 
-    async awaitNodes({ access, nodes: goals }, scope) {
+    async awaitNodes({ nodes: goals, ...input }, scope) {
       const names = goals.map(({ name }) => name);
       const restarted = goals.some(({ heartbeatAfter }) => heartbeatAfter);
       const progress = await watchUntil<[NodeObject, LeaseObject]>(
-        await waitOn(access, scope, names),
+        await waitOn(input, scope, names),
         [covering(NODES, names), restarted ? covering(LEASES, names) : undefined],
         ([nodes, leases]) => {
           const [nodeOf, leaseOf] = [byName(nodes), byName(leases)];
@@ -94,8 +100,8 @@ export function nodeActivities(connect: Connect, windowMs = WAIT_WINDOW_MS): Nod
       return { ...progress, pending: Object.keys(progress.waitingFor) };
     },
 
-    async awaitEtcdRemoval({ access, node: name }, scope) {
-      const wait = await waitOn(access, scope, [name]);
+    async awaitEtcdRemoval({ node: name, ...input }, scope) {
+      const wait = await waitOn(input, scope, [name]);
       return watchUntil<[NodeObject]>(wait, [covering(NODES, [name])], async ([[node]], client) => {
         if (!node || hasLeftEtcd(node)) return progressOf([]);
         await editNode(client, node, ({ metadata }) =>
@@ -127,16 +133,16 @@ export function nodeActivities(connect: Connect, windowMs = WAIT_WINDOW_MS): Nod
       await editNodes(await connect(access, scope), names, uncordon);
     },
 
-    async drainNode({ access, node, dead = false }, scope) {
-      return drain(await waitOn(access, scope, [node]), node, dead);
+    async drainNode({ node, dead = false, ...input }, scope) {
+      return drain(await waitOn(input, scope, [node]), node, dead);
     },
 
-    async endPods({ access, graceSeconds }, scope) {
-      return endAllPods(await waitOn(access, scope, [scope.cluster]), graceSeconds);
+    async endPods({ graceSeconds, ...input }, scope) {
+      return endAllPods(await waitOn(input, scope, [scope.cluster]), graceSeconds);
     },
 
-    async deleteNode({ access, name }, scope) {
-      const wait = await waitOn(access, scope, [name]);
+    async deleteNode({ name, ...input }, scope) {
+      const wait = await waitOn(input, scope, [name]);
       await wait.client.delete(apiPath`/api/v1/nodes/${name}`);
       // k3s holds a Node with a finalizer until it has removed its etcd member.
       const { done, waitingFor } = await watchUntil<[NodeObject]>(wait, [covering(NODES, [name])], ([[node]]) =>

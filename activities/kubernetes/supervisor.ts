@@ -1,5 +1,6 @@
 // Whether a k3s server can take joiners.
 import { GarboardError } from '../../shared/errors';
+import { passwordOf } from '../pki';
 import type { KubernetesClient } from './client';
 import { API, hasStatus } from './errors';
 
@@ -20,7 +21,7 @@ export async function checkTakesJoiners(client: KubernetesClient, agentToken?: s
 }
 
 async function checkServesAgents(client: KubernetesClient, token: string): Promise<void> {
-  const password = token.replace(/^K10[0-9a-f]*::[^:]*:/, '');
+  const password = passwordOf(token);
   const authorization = `Basic ${Buffer.from(`node:${password}`).toString('base64')}`;
   try {
     await client.text({ method: 'GET', path: '/v1-k3s/readyz', headers: { authorization } });

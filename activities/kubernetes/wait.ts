@@ -5,9 +5,12 @@ import { progressOf, type Progress } from '../../shared/progress';
 import type { Collection, KubernetesClient } from './client';
 import { isTransient } from './errors';
 
-export const WAIT_WINDOW_MS = 20_000;
+export const MAX_WAIT_MS = 20_000;
 
-const RETRY_MS = 100;
+/** However short the wait, its first look may take this long. */
+const FIRST_LOOK_MS = 10_000;
+const RETRY_MS = 50;
+const MAX_RETRY_MS = 200;
 /** A judge that acts, as a drain does, gets another turn this often though nothing has changed. */
 const REJUDGE_MS = 500;
 /** A server cut off from etcd keeps a watch open and says nothing, so each watch soon gives way to a fresh list. */
@@ -17,36 +20,46 @@ export interface Wait {
   client: KubernetesClient;
   /** Those who are said to wait for the API while it does not answer. */
   subjects: string[];
-  windowMs: number;
+  /** 0 looks once. */
+  waitMs: number;
 }
 
 /** Calls `look` until it reports that it is done or the window ends. An API that does not answer means "not yet". */
 export async function lookUntil(
-  { client, subjects, windowMs }: Wait,
+  { client, subjects, waitMs }: Wait,
   look: (client: KubernetesClient, report: (progress: Progress) => void) => Promise<void>,
 ): Promise<Progress> {
   const window = new AbortController();
-  const timer = setTimeout(() => window.abort(), windowMs);
   let latest: Progress | undefined;
+  let timeIsUp = waitMs === 0;
+  const report = (progress: Progress | undefined): void => {
+    latest = progress;
+    if (latest && (latest.done || timeIsUp)) window.abort();
+  };
+  const timers = [
+    setTimeout(() => {
+      timeIsUp = true;
+      report(latest);
+    }, waitMs),
+    setTimeout(() => window.abort(), Math.max(waitMs, FIRST_LOOK_MS)),
+  ];
   const forApi = (why: string): Progress => ({
     ...progressOf(subjects.map((subject) => [subject, `the Kubernetes API (${why.slice(0, 300)})`])),
     done: false,
   });
+
   try {
-    for (let pause = RETRY_MS; !window.signal.aborted; pause = Math.min(pause + 10, 250)) {
-      try {
-        await look(client.until(window.signal), (progress) => (latest = progress));
-      } catch (error) {
+    for (let pause = RETRY_MS; !window.signal.aborted; pause = Math.min(pause + 5, MAX_RETRY_MS)) {
+      await look(client.until(window.signal), report).catch((error: unknown) => {
         if (!isTransient(error)) throw error;
         // A request that the window's end cut short says less than what was seen before it.
-        if (!window.signal.aborted || !latest) latest = forApi(error.failure.cause);
-      }
-      if (latest?.done) break;
-      await sleep(pause);
+        if (!window.signal.aborted || !latest) report(forApi(error.failure.cause));
+      });
+      await sleep(pause, undefined, { signal: window.signal }).catch(() => {});
     }
     return latest ?? forApi('no answer in time');
   } finally {
-    clearTimeout(timer);
+    timers.forEach(clearTimeout);
     window.abort();
   }
 }
