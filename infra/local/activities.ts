@@ -35,7 +35,7 @@ export function activityWorker(runtime: Runtime): (message: Message<ActivityMess
 
   async function attempt({ name, input, replyTo }: ActivityMessage): Promise<HistoryEvent> {
     const call = { name, input, instanceId: replyTo.instanceId, rpcUrl };
-    const run = (): Promise<Payload> => runActivity(app, call, log);
+    const run = (): Promise<Payload> => (queue.halted ? Promise.reject(queue.halted) : runActivity(app, call, log));
     try {
       const Result = await (interceptor.activity?.(call, run) ?? run());
       return { EventType: EventType.TaskCompleted, TaskScheduledId: replyTo.task, Result };

@@ -49,7 +49,18 @@ export async function openDatabase(path: string): Promise<Database> {
     open(privateFile(`${file}.lock`)).exec('PRAGMA journal_mode = OFF; BEGIN IMMEDIATE');
     const connection = open(file);
     prepare(connection);
-    return { path, connection, close };
+    return {
+      path,
+      connection,
+      close() {
+        try {
+          connection.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+        } catch {
+          // On a full disk the log stays, and the next host reads it.
+        }
+        close();
+      },
+    };
   } catch (error) {
     close();
     if ((error as { code?: string }).code === 'SQLITE_BUSY') throw new DatabaseInUse(path);

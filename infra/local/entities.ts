@@ -83,6 +83,7 @@ export function entityWorker(runtime: Runtime): (message: Message<EntityMessage>
     await queue.commit({
       consumed,
       stored: [state ?? null],
+      changed: state === before ? undefined : { entityId, before },
       write() {
         if (state === undefined) store.removeEntity(entityId);
         else if (state !== before) store.saveEntity(entityId, fromEntityId(entityId).name, state, clock.now());

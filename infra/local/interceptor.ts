@@ -8,6 +8,8 @@ export interface Step {
   sent: Message[];
   /** What it stored besides messages: inputs, outputs, custom status, entity state. */
   stored: Payload[];
+  /** The entity whose state it changed, and the state before (undefined: it did not exist). */
+  changed?: { entityId: string; before: Payload | undefined };
 }
 
 /** Seams through which tests watch the host and make it as unreliable as a distributed one. */

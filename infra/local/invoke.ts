@@ -62,7 +62,8 @@ export async function invoke(
 }
 
 function within<T>(limitMs: number, name: string, work: Promise<T>): Promise<T> {
-  if (limitMs === Infinity) return work;
+  // Node fires a longer timeout at once.
+  if (limitMs >= 2 ** 31) return work;
   return new Promise((resolve, reject) => {
     const expire = (): void => reject(new Error(`Function '${name}' exceeded the timeout of ${limitMs / 1000} s.`));
     const timeout = setTimeout(expire, limitMs).unref();

@@ -1,13 +1,10 @@
 import type { Clock } from './clock';
 import type { Interceptor, Step } from './interceptor';
 import { messageOf } from './invoke';
-import type { Payload } from './limits';
 import type { Message, Outgoing } from './messages';
 import type { Store } from './store';
 
-export interface Change {
-  consumed?: Message[];
-  stored?: Payload[];
+export interface Change extends Partial<Omit<Step, 'sent'>> {
   /** Runs inside the transaction, and returns the messages to send. */
   write(): Outgoing[] | void;
 }
@@ -118,9 +115,9 @@ export class Queue {
     const steps: Step[] = [];
     try {
       store.transaction(() => {
-        for (const { consumed = [], stored = [], write } of this.changes) {
+        for (const { consumed = [], stored = [], changed, write } of this.changes) {
           for (const message of consumed) store.removeMessage(message);
-          steps.push({ consumed, stored, sent: (write() ?? []).map((message) => store.addMessage(message)) });
+          steps.push({ consumed, stored, changed, sent: (write() ?? []).map((message) => store.addMessage(message)) });
         }
       });
     } catch (cause) {

@@ -5,6 +5,8 @@ import type { Runtime } from './runtime';
 import { checked, HttpError, type Reply, type Request } from './server';
 
 const maxBodyBytes = 16 * 1024 * 1024;
+// Azure's front end gives up on a request after this long.
+const maxAnswerMs = 230_000;
 
 export interface Route {
   target: AppFunction;
@@ -43,7 +45,11 @@ export async function serveRoute(runtime: Runtime, routes: Route[], request: Req
   const bytes = await request.body(maxBodyBytes);
   try {
     const http = { method, url: url.href, headers, params, body: bytes.length > 0 ? { bytes } : undefined };
-    const response = (await invoke(runtime, route.target, { http }))?.http;
+    const settings = {
+      ...runtime.settings,
+      functionTimeoutMs: Math.min(runtime.settings.functionTimeoutMs, maxAnswerMs),
+    };
+    const response = (await invoke({ ...runtime, settings }, route.target, { http }))?.http;
     if (response?.cookies?.length) throw unsupported('cookies');
     return { status: Number(response?.statusCode ?? 204), headers: response?.headers, body: response?.body?.bytes };
   } catch (error) {

@@ -169,6 +169,7 @@ export class Store {
   }
 
   private statement(sql: string): Libsql.Statement {
+    if (!this.connection.open) throw new Error('The database is closed.');
     const statement = this.statements.get(sql) ?? this.connection.prepare(sql);
     this.statements.set(sql, statement);
     return statement;
