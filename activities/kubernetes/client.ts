@@ -1,5 +1,5 @@
 // A small client for any path of the Kubernetes API. Objects go in and out as plain JSON.
-import { createInterface } from 'node:readline';
+import { createInterface, type Interface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import type { V1DeleteOptions, V1Status } from '@kubernetes/client-node';
@@ -36,6 +36,14 @@ export interface WatchEvent<T> {
 
 /** A template tag: each value becomes exactly one segment of the path. */
 export function apiPath(parts: TemplateStringsArray, ...names: string[]): string {
+  // With no name, a DELETE would take the whole collection.
+  if (names.some((name) => /^\.{0,2}$/.test(name))) {
+    throw new GarboardError({
+      code: 'invalid-name',
+      subject: API,
+      cause: `a name in ${parts.join('…')} is empty or only dots`,
+    });
+  }
   return String.raw(parts, ...names.map(encodeURIComponent));
 }
 
@@ -81,9 +89,11 @@ export class KubernetesClient {
     const query = { ...selectors, watch: true, resourceVersion, timeoutSeconds: seconds };
     const stop = new AbortController();
     const deadline = setTimeout(() => stop.abort(), (seconds + 2) * 1000);
+    let lines: Interface | undefined;
     try {
-      const body = await this.open({ method: 'GET', path }, { query }, this.endedBy(stop.signal));
-      for await (const line of createInterface({ input: body })) {
+      const input = await this.open({ method: 'GET', path }, { query }, this.endedBy(stop.signal));
+      lines = createInterface({ input });
+      for await (const line of lines) {
         const event = JSON.parse(line) as WatchEvent<T> | { type: 'ERROR'; object: V1Status };
         if (event.type !== 'ERROR') yield event;
         else if (event.object.code === 410) return;
@@ -93,6 +103,7 @@ export class KubernetesClient {
       throw asInterruption(error);
     } finally {
       clearTimeout(deadline);
+      lines?.close();
       stop.abort();
     }
   }

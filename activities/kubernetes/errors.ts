@@ -13,8 +13,10 @@ export class ApiError extends GarboardError {
     body: string,
   ) {
     const { message = '', details } = parseStatus(body);
+    // 410: a list's pages have expired.
     // Server-side apply answers 500 to an object that is at fault itself, such as one with a duplicate key.
-    const transient = status === 429 || (status >= 500 && !message.includes('failed to create typed patch object'));
+    const transient =
+      [410, 429].includes(status) || (status >= 500 && !message.includes('failed to create typed patch object'));
     super({
       code: transient ? 'kubernetes-unavailable' : 'kubernetes-refused',
       subject: API,
