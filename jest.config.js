@@ -1,5 +1,17 @@
 // Jest loads CommonJS, so packages that ship only as ES modules are transformed.
-const esmOnly = ['@kubernetes/client-node', 'openid-client', 'oauth4webapi', 'jose', 'shlex', 'p-limit', 'yocto-queue'];
+const esmOnly = [
+  '@peculiar/[^/]+',
+  'asn1js',
+  'pvtsutils',
+  'pvutils',
+  '@kubernetes/client-node',
+  'openid-client',
+  'oauth4webapi',
+  'jose',
+  'shlex',
+  'p-limit',
+  'yocto-queue',
+];
 
 const common = {
   transform: {

@@ -46,7 +46,8 @@ export class Failover {
     const fresh = first.label === this.memory.label && performance.now() - (this.memory.answeredAt ?? 0) < FRESH_MS;
     if (fresh || this.routes.length === 1) return first;
     const { route, response } = await this.race(PROBE, failures, signal);
-    response.body.resume();
+    // Read to its end, so that the write can use the same connection.
+    await text(response.body);
     return route;
   }
 

@@ -1,3 +1,5 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
 import { gzipSync } from 'node:zlib';
 import { apiPath } from '../../../activities/kubernetes/client';
 import { createConnector } from '../../../activities/kubernetes/connect';
@@ -82,6 +84,20 @@ describe('choosing a server', () => {
     });
     expect(requests).toEqual([]);
   });
+});
+
+it('lets the process end by itself once its requests have', async () => {
+  const { port, server } = await ours.serve(ok);
+  server.keepAliveTimeout = 0;
+  const script = `
+    const { createConnector } = require('./activities/kubernetes/connect');
+    const scope = { cluster: 'prod', secrets: { reveal: async (value) => value } };
+    createConnector({ tunnel: () => new Promise(() => {}) })(JSON.parse(process.env.ACCESS), scope)
+      .then((client) => client.get('/a'))
+      .then(() => setImmediate(() => console.log(process.getActiveResourcesInfo().filter((kind) => /TCP|Timeout/.test(kind)))));`;
+  const env = { ...process.env, ACCESS: JSON.stringify(accessTo(ours.files, [await silentPort(), port])) };
+  const { stdout } = await promisify(execFile)(process.execPath, ['--import', 'tsx', '-e', script], { env });
+  expect(stdout).toBe('[]\n');
 });
 
 describe('the SSH tunnel', () => {
