@@ -30,3 +30,8 @@ export function sha256(data: string | Uint8Array): string {
 export function digestOf(value: unknown): string {
   return sha256(canonicalJson(value)).slice(0, 24);
 }
+
+/** `value` without the keys that are undefined, as it would come back from JSON. */
+export function definedOnly<T extends object>(value: T): T {
+  return Object.fromEntries(Object.entries(value).filter(([, item]) => item !== undefined)) as T;
+}

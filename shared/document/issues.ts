@@ -1,0 +1,61 @@
+// Runs a schema, and words what it refuses.
+import type * as z from 'zod';
+import type { Failure, Path } from '../errors';
+import { isRecord } from '../json';
+import { invalidAt } from './findings';
+import { wrongType } from './values';
+
+const TYPE_NAMES: Record<string, string> = { object: 'a map', record: 'a map', array: 'a list', string: 'text' };
+
+function failuresOfIssue(issue: z.core.$ZodIssue): Failure[] {
+  const path = issue.path as Path;
+  if (issue.code === 'unrecognized_keys') {
+    const remedies = issue.message.split('\n');
+    return issue.keys.map((key, index) => invalidAt([...path, key], 'unknown key', remedies[index], 'unknown-key'));
+  }
+  const remedy = issue.code === 'custom' ? (issue.params?.remedy as string | undefined) : undefined;
+  return [invalidAt(path, issue.message, remedy)];
+}
+
+export function runSchema<T>(schema: z.ZodType<T>, raw: unknown): { value?: T; failures: Failure[] } {
+  const result = schema.safeParse(raw, {
+    // Compiling a parser costs more than the one run that a command makes of it.
+    jitless: true,
+    error: (issue) =>
+      issue.code === 'invalid_type'
+        ? wrongType(issue.input, TYPE_NAMES[issue.expected] ?? issue.expected).cause
+        : undefined,
+  });
+  return result.success
+    ? { value: result.data, failures: [] }
+    : { failures: result.error.issues.flatMap(failuresOfIssue) };
+}
+
+/** The value to take out for a fault at `path`: a whole list for one of its items, the parent of a missing key. */
+function culprit(root: unknown, path: Path): { parent: Record<string, unknown>; path: Path } | undefined {
+  let found;
+  let value = root;
+  for (const [index, key] of path.entries()) {
+    if (!isRecord(value) || !Object.hasOwn(value, key)) break;
+    found = { parent: value, path: path.slice(0, index + 1) };
+    value = value[key];
+  }
+  return found;
+}
+
+/** What is left of `raw` once all that `schema` refuses is taken out, so that the rest can still be checked. */
+export function salvage<T>(schema: z.ZodType<T>, raw: unknown): { value: T; dropped: Path[] } | undefined {
+  // Unlike structuredClone, this parts values that YAML aliases share.
+  const rest: unknown = JSON.parse(JSON.stringify(raw));
+  const dropped: Path[] = [];
+  for (;;) {
+    const { value, failures } = runSchema(schema, rest);
+    if (value !== undefined) return { value, dropped };
+    const culprits = failures.flatMap(({ path = [] }) => culprit(rest, path) ?? []);
+    if (culprits.length === 0) return undefined;
+    for (const { parent, path } of culprits) {
+      delete parent[String(path.at(-1))];
+      dropped.push(path);
+    }
+  }
+}

@@ -1,0 +1,64 @@
+import { type Failure, GarboardError } from '../errors';
+import { isRecord } from '../json';
+import { type Document, isKindName, kindOf, kinds } from '../kinds';
+import { isDnsLabel } from '../kubernetes/syntax';
+import { MAX_STORED_DOCUMENT_BYTES } from '../limits';
+import { replaceMarks } from '../secrets';
+import { invalidAt, quoted, suggestName } from './findings';
+import { runSchema, salvage } from './issues';
+import { checkStructure } from './structure-limits';
+import { shapeOf } from './structures';
+
+export interface ParsedDocument {
+  /** Normalised, with its secrets marked. */
+  document: Document;
+  warnings: string[];
+}
+
+/** Throws one error that holds everything wrong with the document. `offline`: it needs no `provider`. */
+export function parseDocument(raw: unknown, { offline = false }: { offline?: boolean } = {}): ParsedDocument {
+  if (!isRecord(raw)) throw invalidDocument(raw, [invalidAt([], 'must be a map with kind, name and spec')]);
+  if (!isKindName(raw.kind)) throw invalidDocument(raw, [unknownKind(raw.kind)]);
+  const kind = kindOf({ kind: raw.kind });
+
+  const overLimits = [...(kind.checkLimits?.(raw) ?? []), ...checkStructure(raw)];
+  if (overLimits.length > 0) throw invalidDocument(raw, overLimits);
+
+  const { value: document, failures } = runSchema(kind.schema, raw);
+  if (!offline && raw.provider == null && 'provider' in shapeOf(kind.schema)) {
+    failures.push(invalidAt(['provider'], 'is required'));
+  }
+  const sound = document ? { value: document, dropped: [] } : salvage(kind.schema, { ...raw, name: 'unnamed' });
+  const all = [...failures, ...(sound ? [...kind.check(sound.value, sound.dropped), ...checkSize(sound.value)] : [])];
+  if (!document || all.length > 0) throw invalidDocument(raw, all);
+  return { document, warnings: kind.warnings(document) };
+}
+
+function unknownKind(kind: unknown): Failure {
+  const known = Object.keys(kinds);
+  return typeof kind === 'string'
+    ? invalidAt(['kind'], `${quoted(kind)} is not a known kind`, suggestName(kind, known))
+    : invalidAt(
+        ['kind'],
+        `must be one of ${known.join(', ')}`,
+        "For a file of a Terraform module's bare inputs, give the CLI --kind and --name",
+      );
+}
+
+function checkSize(document: Document): Failure[] {
+  const reference = `secret:${'0'.repeat(32)}`;
+  const bytes = Buffer.byteLength(JSON.stringify(replaceMarks(document, () => reference)));
+  if (bytes <= MAX_STORED_DOCUMENT_BYTES) return [];
+  const cause = `is ${Math.ceil(bytes / 1024)} KiB without its secrets, over the limit of ${MAX_STORED_DOCUMENT_BYTES / 1024} KiB`;
+  return [invalidAt([], cause, 'State what nodes share once, for all of them', 'over-limit')];
+}
+
+function invalidDocument(raw: unknown, parts: Failure[]): GarboardError {
+  const name = isRecord(raw) && typeof raw.name === 'string' && isDnsLabel(raw.name) ? raw.name : undefined;
+  return new GarboardError({
+    code: 'invalid-document',
+    subject: name ?? 'document',
+    cause: `${name ? 'the document ' : ''}has ${parts.length === 1 ? '1 error' : `${parts.length} errors`}`,
+    parts,
+  });
+}

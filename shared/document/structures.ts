@@ -1,0 +1,114 @@
+// Objects, maps and lists in documents. As in Terraform, null is absent.
+import * as z from 'zod';
+import { isRecord } from '../json';
+import { DNS_LABEL_RULE, isDnsLabel } from '../kubernetes/syntax';
+import { suggestName } from './findings';
+import { boolean, parsed, type Refusal, report, text } from './values';
+
+function dropping(absent: (item: unknown) => boolean): (value: unknown) => unknown {
+  return (value) =>
+    isRecord(value) ? Object.fromEntries(Object.entries(value).filter(([, item]) => !absent(item))) : value;
+}
+
+export interface ObjectOptions {
+  /** Keys that are known but not taken, each with the way forward. */
+  refused?: Record<string, string>;
+  /** `""` is absent too. */
+  blankIsAbsent?: boolean;
+}
+
+/** Takes no key but those of `shape`. */
+export function object<Shape extends z.ZodRawShape>(
+  shape: Shape,
+  { refused = {}, blankIsAbsent = false }: ObjectOptions = {},
+): z.ZodType<z.output<z.ZodObject<Shape, z.core.$strict>>> {
+  const remedyFor = (key: string): string | undefined =>
+    Object.hasOwn(refused, key) ? refused[key] : suggestName(key, Object.keys(shape));
+  return z.preprocess(
+    dropping((item) => item == null || (blankIsAbsent && item === '')),
+    // zod makes one issue of all unknown keys, so its message holds a line for each.
+    z.strictObject(shape, {
+      error: (issue) => (issue.code === 'unrecognized_keys' ? issue.keys.map(remedyFor).join('\n') : undefined),
+    }),
+  );
+}
+
+export interface MapOptions {
+  checkKey?: (key: string) => Refusal | undefined;
+  /** A key with no value means `{}`. */
+  nullIsEmpty?: boolean;
+}
+
+/** Keys of the user's choosing. */
+export function map<T>(value: z.ZodType<T>, { checkKey, nullIsEmpty }: MapOptions = {}): z.ZodType<Record<string, T>> {
+  const entries = z.record(z.string(), nullIsEmpty ? z.preprocess((item) => item ?? {}, value) : value).check(
+    z.superRefine(
+      (record, context) => {
+        for (const key of Object.keys(record)) {
+          const refusal = checkKey?.(key);
+          if (refusal) report(context, { ...refusal, path: [key] });
+        }
+      },
+      { when: (payload) => isRecord(payload.value) },
+    ),
+  );
+  return z.preprocess(
+    dropping((item) => item == null && !nullIsEmpty),
+    entries,
+  );
+}
+
+export function list<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+  return z.array(item);
+}
+
+/** An input that may be left out. `fallback` is only documented: it is not copied into the document. */
+export function optional<T>(
+  schema: z.ZodType<T>,
+  description: string,
+  fallback?: unknown,
+): z.ZodOptional<z.ZodType<T>> {
+  return schema.optional().meta({ description, ...(fallback !== undefined && { default: fallback }) });
+}
+
+export interface Envelope<Kind extends string, Spec, Provider = never> {
+  kind: Kind;
+  name: string;
+  /** Absent only in a document that was parsed offline. */
+  provider?: Provider;
+  spec: Spec;
+  adopt?: boolean;
+}
+
+/** A whole document of one kind. */
+export function envelope<Kind extends string, Spec, Provider = never>(
+  kind: Kind,
+  { spec, provider }: { spec: z.ZodType<Spec>; provider?: z.ZodType<Provider> },
+): z.ZodType<Envelope<Kind, Spec, Provider>> {
+  const name = parsed((value) => (isDnsLabel(value) ? value : undefined), 'a valid name', DNS_LABEL_RULE);
+  const shape = {
+    $schema: optional(text(), 'Where an editor finds this schema. Garboard ignores it.'),
+    kind: z.literal(kind).describe('What the document describes.'),
+    name: name.describe('Its name in Garboard and in the kubeconfig: a DNS label.'),
+    ...(provider && { provider: optional(provider, 'Where it runs, and as whom. `validate` and `render` need none.') }),
+    spec,
+    adopt: optional(boolean(), 'Take over what already exists. The plan shows it and needs approval.', false),
+  };
+  const refused = Object.fromEntries(Object.keys(shapeOf(spec)).map((key) => [key, 'Move it under spec']));
+  return object(shape, { refused }).transform(
+    ({ $schema, ...document }) => document as unknown as Envelope<Kind, Spec, Provider>,
+  );
+}
+
+/** `schema` and every schema that it wraps or offers as a choice. */
+export function layersOf(schema: z.core.$ZodType): z.core.$ZodTypes[] {
+  const layer = schema as z.core.$ZodTypes;
+  const { def } = layer._zod;
+  if ('innerType' in def) return [layer, ...layersOf(def.innerType)];
+  if (def.type === 'pipe') return [layer, ...layersOf(def.in), ...layersOf(def.out)];
+  return def.type === 'union' ? [layer, ...def.options.flatMap(layersOf)] : [layer];
+}
+
+export function shapeOf(schema: z.core.$ZodType): z.core.$ZodShape {
+  return layersOf(schema).flatMap(({ _zod: { def } }) => (def.type === 'object' ? [def.shape] : []))[0] ?? {};
+}

@@ -1,0 +1,16 @@
+import type { Kind } from './document/kind';
+import { k3s } from './k3s/kind';
+
+export const kinds = { k3s };
+
+export type KindName = keyof typeof kinds;
+export type Document = Parameters<(typeof kinds)[KindName]['render']>[0];
+
+export function isKindName(name: unknown): name is KindName {
+  return typeof name === 'string' && Object.hasOwn(kinds, name);
+}
+
+/** A document's own kind, typed so that its methods take that document. */
+export function kindOf({ kind }: { kind: KindName }): Kind<Document> {
+  return kinds[kind];
+}

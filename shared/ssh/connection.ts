@@ -1,0 +1,175 @@
+// Terraform's `connection` block.
+import type * as z from 'zod';
+import { object, optional } from '../document/structures';
+import { boolean, duration, host, port, Refusal, secret, sourced, text } from '../document/values';
+import { durationMs } from '../duration';
+import { definedOnly } from '../json';
+import { parseHostKey } from './connection-host-key';
+import type { SshEndpoint, SshTarget } from './target';
+
+export interface Connection {
+  type?: string;
+  target_platform?: string;
+  host?: string;
+  port?: number;
+  user?: string;
+  password?: string;
+  private_key?: string;
+  private_key_passphrase?: string;
+  certificate?: string;
+  agent?: boolean;
+  agent_identity?: string;
+  host_key?: string;
+  sudo_password?: string;
+  timeout?: string;
+  bastion_host?: string;
+  bastion_port?: number;
+  bastion_user?: string;
+  bastion_password?: string;
+  bastion_private_key?: string;
+  bastion_private_key_passphrase?: string;
+  bastion_certificate?: string;
+  bastion_host_key?: string;
+  script_path?: string;
+  https?: boolean;
+  insecure?: boolean;
+  use_ntlm?: boolean;
+  cacert?: string;
+}
+
+const NO_BASTION = 'none';
+const WINRM_ONLY = 'Has no effect: it is for WinRM, and Garboard connects over SSH.';
+const IGNORED = {
+  script_path: 'Has no effect: Garboard sends scripts on standard input and stores none on the host.',
+  https: WINRM_ONLY,
+  insecure: WINRM_ONLY,
+  use_ntlm: WINRM_ONLY,
+  cacert: WINRM_ONLY,
+};
+const PROXY_KEYS = ['proxy_scheme', 'proxy_host', 'proxy_port', 'proxy_user_name', 'proxy_user_password'];
+
+function only(choice: string): z.ZodType<string> {
+  const refusal = new Refusal(`must be ${choice}`, 'k3s runs only on Linux, which Garboard reaches over SSH');
+  return text((value) => (value === choice ? value : refusal));
+}
+
+function checkPrivateKey(value: string): Refusal | undefined {
+  if (/^(ssh|ecdsa)-\S+ AAAA/.test(value)) return new Refusal('is a public key', 'Give the file without .pub');
+  const isPath = /^(~|\.{0,2}\/|[A-Za-z]:\\)[^\n]*$/.test(value);
+  return isPath ? new Refusal('is a path, not a key', 'Write { file: PATH }, and the CLI reads it') : undefined;
+}
+
+function readCertificate(value: string): string | Refusal {
+  return /^\S+-cert-v01@openssh\.com\s+AAAA/.test(value.trim())
+    ? value.trim()
+    : new Refusal('is not an OpenSSH certificate', 'Give the content of the file that ends in -cert.pub');
+}
+
+export function connectionSchema(): z.ZodType<Connection> {
+  const [address, portNumber, password, toggle] = [host(), port(), secret(), boolean()];
+  const [privateKey, certificate, hostKey] = [secret(checkPrivateKey), sourced(readCertificate), sourced(parseHostKey)];
+  const user = text((value) => (/^\P{Cc}+$/u.test(value) ? value : new Refusal('must be one line of text')));
+  return object(
+    {
+      type: optional(only('ssh'), 'Only `ssh`.', 'ssh'),
+      target_platform: optional(only('unix'), 'Only `unix`.', 'unix'),
+      host: optional(address, "Where SSH connects. By default, the node's first `ip`."),
+      port: optional(portNumber, 'The SSH port.', 22),
+      user: optional(user, 'Who logs in. Any user but root needs sudo.', 'root'),
+      password: optional(password, "The user's password."),
+      private_key: optional(privateKey, "The user's private key, in OpenSSH or PEM form."),
+      private_key_passphrase: optional(password, 'Unlocks `private_key`.'),
+      certificate: optional(certificate, 'A signed user certificate for `private_key`.'),
+      agent: optional(toggle, 'Use the SSH agent. By default it is used if there is one. Only on the embedded host.'),
+      agent_identity: optional(text(), "Which of the agent's keys to prefer."),
+      host_key: optional(
+        hostKey,
+        "The host's public key, known_hosts line or SHA256 fingerprint. By default it is pinned at first contact.",
+      ),
+      sudo_password: optional(password, 'For sudo, if it asks. By default, `password`.'),
+      timeout: optional(duration({ zero: false }), 'How long to keep trying to connect.'),
+      bastion_host: optional(
+        address,
+        `A jump host. \`${NO_BASTION}\` takes a node off the one in \`spec.connection\`.`,
+      ),
+      bastion_port: optional(portNumber, "The bastion's SSH port. By default, `port`."),
+      bastion_user: optional(user, 'Who logs in to the bastion. By default, `user`.'),
+      bastion_password: optional(password, 'The password for the bastion. By default, `password`.'),
+      bastion_private_key: optional(privateKey, 'The key for the bastion. By default, `private_key`.'),
+      bastion_private_key_passphrase: optional(password, 'Unlocks that key. By default, `private_key_passphrase`.'),
+      bastion_certificate: optional(certificate, 'A certificate for that key. With `private_key`, `certificate`.'),
+      bastion_host_key: optional(hostKey, 'As `host_key`, for the bastion.'),
+      script_path: optional(text(), IGNORED.script_path),
+      https: optional(toggle, IGNORED.https),
+      insecure: optional(toggle, IGNORED.insecure),
+      use_ntlm: optional(toggle, IGNORED.use_ntlm),
+      cacert: optional(sourced(), IGNORED.cacert),
+    },
+    {
+      blankIsAbsent: true,
+      refused: Object.fromEntries(
+        PROXY_KEYS.map((key) => [key, 'SSH through a proxy is not supported: use bastion_host']),
+      ),
+    },
+  );
+}
+
+/** A node's own settings over the shared ones, less the shared ones that belong to a key or bastion that it replaces. */
+export function mergeConnections(shared: Connection = {}, own: Connection = {}): Connection {
+  const merged = { ...shared, ...own };
+  const replaces = (key: keyof Connection): boolean => own[key] !== undefined && own[key] !== (shared[key] ?? own[key]);
+  if (replaces('private_key')) merged.certificate = own.certificate;
+  if (replaces('bastion_private_key')) merged.bastion_certificate = own.bastion_certificate;
+  if (replaces('bastion_host')) merged.bastion_host_key = own.bastion_host_key;
+  return merged;
+}
+
+export function sshTarget(connection: Connection, defaultHost: string): SshTarget {
+  const endpoint: SshEndpoint = {
+    host: connection.host ?? defaultHost,
+    port: connection.port ?? 22,
+    user: connection.user ?? 'root',
+    password: connection.password,
+    privateKey: connection.private_key,
+    passphrase: connection.private_key_passphrase,
+    certificate: connection.certificate,
+    agent: connection.agent,
+    agentIdentity: connection.agent_identity,
+    hostKey: connection.host_key,
+  };
+  return definedOnly({
+    ...endpoint,
+    sudoPassword: connection.sudo_password,
+    timeoutMs: connection.timeout === undefined ? undefined : durationMs(connection.timeout),
+    bastion: bastionOf(connection, endpoint),
+  });
+}
+
+function bastionOf(connection: Connection, target: SshEndpoint): SshEndpoint | undefined {
+  if (!connection.bastion_host || connection.bastion_host === NO_BASTION) return undefined;
+  return definedOnly({
+    ...target,
+    host: connection.bastion_host,
+    port: connection.bastion_port ?? target.port,
+    user: connection.bastion_user ?? target.user,
+    password: connection.bastion_password ?? target.password,
+    privateKey: connection.bastion_private_key ?? target.privateKey,
+    passphrase: connection.bastion_private_key_passphrase ?? target.passphrase,
+    certificate: connection.bastion_certificate ?? (connection.bastion_private_key ? undefined : target.certificate),
+    hostKey: connection.bastion_host_key,
+  });
+}
+
+/** The settings of a merged connection that do nothing, each with the reason. */
+export function idleSettings(connection: Connection): [key: keyof Connection, reason: string][] {
+  const keys = Object.keys(definedOnly(connection)) as (keyof Connection)[];
+  const needs: Partial<Record<keyof Connection, keyof Connection>> = {
+    private_key_passphrase: 'private_key',
+    certificate: 'private_key',
+  };
+  return keys.flatMap((key): [keyof Connection, string][] => {
+    if (key in IGNORED) return [[key, IGNORED[key as keyof typeof IGNORED].replace(/^H(.*)\.$/, 'h$1')]];
+    const needed = key.startsWith('bastion_') ? 'bastion_host' : needs[key];
+    return needed && !connection[needed] ? [[key, `has no effect without ${needed}`]] : [];
+  });
+}
