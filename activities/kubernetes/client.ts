@@ -1,13 +1,12 @@
 // A small client for any path of the Kubernetes API. Objects go in and out as plain JSON.
 import { createInterface, type Interface } from 'node:readline';
-import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import type { V1DeleteOptions, V1Status } from '@kubernetes/client-node';
 import { GarboardError, messageOf } from '../../shared/errors';
 import type { Stored } from '../../shared/kubernetes/objects';
 import { API, ApiError, ignoring } from './errors';
 import type { Failover } from './failover';
-import type { HttpRequest } from './route';
+import type { HttpRequest, HttpResponse } from './route';
 
 export const FIELD_MANAGER = 'garboard';
 
@@ -91,8 +90,8 @@ export class KubernetesClient {
     const deadline = setTimeout(() => stop.abort(), (seconds + 2) * 1000);
     let lines: Interface | undefined;
     try {
-      const input = await this.open({ method: 'GET', path }, { query }, this.endedBy(stop.signal));
-      lines = createInterface({ input });
+      const { body } = await this.open({ method: 'GET', path }, { query }, this.endedBy(stop.signal));
+      lines = createInterface({ input: body });
       for await (const line of lines) {
         const event = JSON.parse(line) as WatchEvent<T> | { type: 'ERROR'; object: V1Status };
         if (event.type !== 'ERROR') yield event;
@@ -128,11 +127,28 @@ export class KubernetesClient {
     await this.write('DELETE', path, 'application/json', options).catch(ignoring(404));
   }
 
-  async text(request: HttpRequest, options: RequestOptions = {}): Promise<string> {
+  text(request: HttpRequest, options: RequestOptions = {}): Promise<string> {
+    return this.inTime(request, options, ({ body }) => text(body));
+  }
+
+  /** When the certificate of the server that answers runs out, as an ISO time. */
+  certificateExpiry(): Promise<string> {
+    return this.inTime({ method: 'GET', path: '/version' }, {}, async ({ socket, body }) => {
+      const expiry = new Date(socket.getPeerCertificate().valid_to);
+      await text(body);
+      return expiry.toISOString();
+    });
+  }
+
+  private async inTime<T>(
+    request: HttpRequest,
+    options: RequestOptions,
+    read: (response: HttpResponse) => Promise<T>,
+  ): Promise<T> {
     const late = new AbortController();
     const deadline = setTimeout(() => late.abort(), DEADLINE_MS);
     try {
-      return await text(await this.open(request, options, this.endedBy(late.signal)));
+      return await read(await this.open(request, options, this.endedBy(late.signal)));
     } catch (error) {
       throw asInterruption(error);
     } finally {
@@ -164,16 +180,17 @@ export class KubernetesClient {
     }
   }
 
-  private async open(request: HttpRequest, { query = {} }: RequestOptions, signal: AbortSignal): Promise<Readable> {
+  private async open(request: HttpRequest, { query = {} }: RequestOptions, signal: AbortSignal): Promise<HttpResponse> {
     const given = Object.entries(query).filter(([, value]) => value !== undefined);
     const search = new URLSearchParams(given.map(([key, value]): [string, string] => [key, String(value)]));
     const path = search.size > 0 ? `${request.path}?${search}` : request.path;
-    const { status, headers, body } = await this.failover.send({ ...request, path }, signal);
+    const response = await this.failover.send({ ...request, path }, signal);
+    const { status, headers, body } = response;
     for (const [, quoted = ''] of (headers.warning ?? '').matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g)) {
       this.warnings.add(quoted.replace(/\\(.)/g, '$1'));
     }
     if (status >= 300) throw new ApiError(status, await text(body));
-    return body;
+    return response;
   }
 
   private endedBy(signal: AbortSignal): AbortSignal {

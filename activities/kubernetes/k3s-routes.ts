@@ -42,7 +42,8 @@ export function k3sIdentity(
 ): K3sIdentity {
   // A user's CA may be an intermediate, given without its root.
   const secureContext = tls.createSecureContext({ ca: serverCa, cert, key, allowPartialTrustChain: true });
-  const options = { ...KEEP_ALIVE, secureContext };
+  // A resumed session would not show the server's certificate.
+  const options = { ...KEEP_ALIVE, secureContext, maxCachedSessions: 0 };
   return { serverCa, direct: new https.Agent(options), tunnelled: new TunnelAgent(options) };
 }
 

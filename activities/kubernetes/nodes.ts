@@ -39,7 +39,7 @@ export interface NodeActivities {
   /** All nodes, or those in `names`. Of annotations and labels, only roles and the `keys` given for that node. */
   readNodes: Activity<{ keys?: Record<string, FieldKeys>; names?: string[] }, LiveNode[]>;
   /** Until a k3s server can take joiners. `token` is the one that agents join with. */
-  awaitApi: Activity<WaitInput & { token?: SecretRef }, Progress>;
+  awaitApi: Activity<WaitInput & { token?: SecretRef }, Progress & { certificateExpiresAt?: string }>;
   awaitNodes: Activity<WaitInput & { nodes: NodeGoal[] }, Progress & { pending: string[] }>;
   /** Asks k3s to take a server out of etcd, and waits until it has. */
   awaitEtcdRemoval: Activity<WaitInput & { node: string }, Progress>;
@@ -78,10 +78,13 @@ export function nodeActivities(connect: Connect): NodeActivities {
 
     async awaitApi({ token, ...input }, scope) {
       const agentToken = await scope.secrets.reveal(token);
-      return lookUntil(await waitOn(input, scope, [scope.cluster]), async (client, report) => {
+      let certificateExpiresAt: string | undefined;
+      const progress = await lookUntil(await waitOn(input, scope, [scope.cluster]), async (client, report) => {
         await checkTakesJoiners(client, agentToken);
+        certificateExpiresAt = await client.certificateExpiry();
         report(progressOf([]));
       });
+      return { ...progress, certificateExpiresAt };
     },
 
     async awaitNodes({ nodes: goals, ...input }, scope) {

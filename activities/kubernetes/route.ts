@@ -2,6 +2,7 @@
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { pipeline, type Readable } from 'node:stream';
+import type { TLSSocket } from 'node:tls';
 import { createGunzip } from 'node:zlib';
 
 /** One way to one API server. */
@@ -27,6 +28,7 @@ export interface HttpResponse {
   status: number;
   headers: IncomingHttpHeaders;
   body: Readable;
+  socket: TLSSocket;
 }
 
 /** Node does not let an idle connection keep the process alive. */
@@ -60,7 +62,8 @@ export function exchange(route: Route, request: HttpRequest, signal: AbortSignal
     let answered = false;
     outgoing.on('response', (incoming) => {
       answered = true;
-      resolve({ status: incoming.statusCode ?? 0, headers: incoming.headers, body: decompressed(incoming) });
+      const { statusCode: status = 0, headers, socket } = incoming;
+      resolve({ status, headers, body: decompressed(incoming), socket: socket as TLSSocket });
     });
     outgoing.on('error', (error) => {
       // The server may have closed a kept connection while it lay idle.

@@ -94,10 +94,10 @@ it('lets the process end by itself once its requests have', async () => {
     const scope = { cluster: 'prod', secrets: { reveal: async (value) => value } };
     createConnector({ tunnel: () => new Promise(() => {}) })(JSON.parse(process.env.ACCESS), scope)
       .then((client) => client.get('/a'))
-      .then(() => setImmediate(() => console.log(process.getActiveResourcesInfo().filter((kind) => /TCP|Timeout/.test(kind)))));`;
+      .then(() => { console.log('answered'); setTimeout(() => console.log('held open'), 10_000).unref(); });`;
   const env = { ...process.env, ACCESS: JSON.stringify(accessTo(ours.files, [await silentPort(), port])) };
   const { stdout } = await promisify(execFile)(process.execPath, ['--import', 'tsx', '-e', script], { env });
-  expect(stdout).toBe('[]\n');
+  expect(stdout).toBe('answered\n');
 });
 
 describe('the SSH tunnel', () => {

@@ -70,7 +70,7 @@ export async function testCluster() {
     });
     return { port: await listen(server), requests, server };
   }
-  return { files, serve };
+  return { files, serve, expiresAt: forge.pki.certificateFromPem(apiCertificate).validity.notAfter.toISOString() };
 }
 
 /** A scope whose references are the secrets themselves. */

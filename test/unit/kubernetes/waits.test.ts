@@ -84,7 +84,10 @@ describe('awaitApi', () => {
       done: false,
       waitingFor: { prod: 'the Kubernetes API ([-]etcd failed (HTTP 500))' },
     });
-    expect(await activities().awaitApi({ access, token: 'K10ab::node:right' }, scope)).toEqual(done);
+    expect(await activities().awaitApi({ access, token: 'K10ab::node:right' }, scope)).toEqual({
+      ...done,
+      certificateExpiresAt: cluster.expiresAt,
+    });
   });
 
   it.each([
