@@ -4,6 +4,9 @@ import type { HostSetup, Role } from './cluster';
 
 export type Architecture = 'amd64' | 'arm64' | 'arm';
 
+/** Keys of `config.yaml` that matter only while a node joins. A change of them alone calls for no restart. */
+export const JOIN_SETTINGS = ['server', 'cluster-init', 'token', 'agent-token', 'node-taint'];
+
 /** Written on each host that Garboard changes. A host refuses a script from another cluster or an older epoch. */
 export interface Claim {
   clusterId: string;
@@ -27,11 +30,11 @@ export interface Installation extends Omit<HostSetup, 'manifests'> {
   standard: boolean;
   service: 'active' | 'starting' | 'stopped';
   enabled: boolean;
-  /** The binary or a file changed since the service last started. */
+  /** The binary or a file changed since the service last started, in more than the `JOIN_SETTINGS`. */
   restartPending: boolean;
   /** A change was begun and neither confirmed nor rolled back. */
   rollbackPending: boolean;
-  /** The SHA-256 of each file that Garboard put in the manifests folder. */
+  /** The SHA-256 of each file that Garboard put in the manifests folder, with its secrets as references. */
   manifests: Record<string, string>;
   /** Unset until a server has started. */
   datastore?: 'etcd' | 'sqlite' | 'external';
@@ -61,4 +64,13 @@ export interface ServiceState {
   state: 'active' | 'starting' | 'failed';
   /** The log's last lines, unless it is active. */
   log: string[];
+}
+
+export interface Snapshot {
+  name: string;
+  /** A `file://` or `s3://` URL. */
+  location: string;
+  /** In bytes. */
+  size: number;
+  createdAt: string;
 }
