@@ -1,0 +1,81 @@
+import { dirname } from 'node:path';
+import type { Command } from 'commander';
+import { type Failure, GarboardError, type Path, toFailure } from '../../shared/errors';
+import { isRecord } from '../../shared/json';
+import { nameOfFile, readText, STDIN } from './text';
+import { type Parsed, parseYaml } from './yaml';
+
+export interface InputOptions {
+  file?: string[];
+  kind?: string;
+  name?: string;
+}
+
+/** A document as the user wrote it. */
+export interface Input {
+  raw: unknown;
+  /** The file held only a module's inputs, which became the `spec`. */
+  bare: boolean;
+  /** Where its relative paths start. */
+  folder: string;
+  /** `file:line` */
+  locate(path: Path): string;
+}
+
+export function withInputOptions(command: Command, { required }: { required: boolean }): Command {
+  const file = command
+    .createOption('-f, --file <file>', 'YAML or JSON documents, or - for standard input; may be repeated')
+    .argParser((value: string, earlier: string[] | undefined) => [...(earlier ?? []), value]);
+  return command
+    .addOption(file.makeOptionMandatory(required))
+    .option('--kind <kind>', "with --name: the file holds the bare inputs of this kind's module")
+    .option('--name <name>', 'with --kind: the name to give them');
+}
+
+export function usageError(subject: string, cause: string, remedy?: string): GarboardError {
+  return new GarboardError({ code: 'usage', subject, cause, remedy });
+}
+
+/** Reads every file. One that cannot be read adds to `failures`, so that the others are still checked. */
+export async function readInputs(
+  { file: files = [], kind, name }: InputOptions,
+  failures: Failure[],
+): Promise<Input[]> {
+  if ((kind === undefined) !== (name === undefined)) throw usageError('--kind and --name', 'go together');
+  if (kind !== undefined && files.length > 1) throw usageError('--kind', 'takes one file');
+  const inputs: Input[] = [];
+  for (const file of files) {
+    try {
+      const documents = await parseFile(file);
+      if (kind !== undefined && documents.length > 1)
+        throw usageError(nameOfFile(file), 'with --kind, must hold one set of inputs');
+      inputs.push(...documents.map((parsed) => toInput(file, parsed, { kind, name })));
+    } catch (error) {
+      const failure = toFailure(error, nameOfFile(file));
+      failures.push(...(failure.parts ?? [failure]));
+    }
+  }
+  return inputs;
+}
+
+async function parseFile(file: string): Promise<Parsed[]> {
+  const documents = parseYaml(nameOfFile(file), await readText(file));
+  if (documents.length === 0) throw usageError(nameOfFile(file), 'holds no document');
+  return documents;
+}
+
+function toInput(file: string, { value, lineOf }: Parsed, { kind, name }: InputOptions): Input {
+  const bare = kind !== undefined;
+  if (bare && isRecord(value) && 'kind' in value && 'spec' in value) {
+    throw usageError(nameOfFile(file), 'is a whole document', 'Leave out --kind and --name.');
+  }
+  return {
+    raw: bare ? { kind, name, spec: value } : value,
+    bare,
+    folder: file === STDIN ? '.' : dirname(file),
+    locate(path) {
+      const line = bare && path[0] !== 'spec' ? undefined : lineOf(bare ? path.slice(1) : path);
+      return line === undefined ? nameOfFile(file) : `${nameOfFile(file)}:${line}`;
+    },
+  };
+}

@@ -1,0 +1,16 @@
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+}
+
+export function duration(milliseconds: number): string {
+  const seconds = Math.max(0, Math.round(milliseconds / 1000));
+  if (seconds < 60) return `${seconds}s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)}m${seconds % 60}s`;
+  if (seconds < 2 * 86_400) return `${Math.floor(seconds / 3600)}h${Math.floor(seconds / 60) % 60}m`;
+  return `${Math.floor(seconds / 86_400)}d`;
+}
+
+export function relativeTime(time: string): string {
+  const ahead = Date.parse(time) - Date.now();
+  return ahead > 1000 ? `in ${duration(ahead)}` : `${duration(-ahead)} ago`;
+}
