@@ -86,7 +86,6 @@ function prepare(connection: Libsql.Database): void {
   if (found > formatVersion) {
     throw new Error(`it has format ${found}, and this version reads only format ${formatVersion}. Upgrade to use it.`);
   }
-  // FULL, because work that was recorded before an outside call must survive a power cut too.
-  connection.exec('PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304');
+  connection.exec('PRAGMA journal_size_limit = 4194304');
   if (found === 0) connection.exec(`PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; BEGIN; ${schema} COMMIT`);
 }

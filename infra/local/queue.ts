@@ -113,8 +113,10 @@ export class Queue {
     if (this.halted) return;
     const { path, store, interceptor } = this.options;
     const steps: Step[] = [];
+    // An activity whose result is lost runs again, and the episode that acts on the result syncs it anyway.
+    const synced = this.changes.some(({ consumed }) => consumed?.[0]?.kind !== 'activity');
     try {
-      store.transaction(() => {
+      store.transaction(synced, () => {
         for (const { consumed = [], stored = [], changed, write } of this.changes) {
           for (const message of consumed) store.removeMessage(message);
           steps.push({ consumed, stored, changed, sent: (write() ?? []).map((message) => store.addMessage(message)) });

@@ -44,8 +44,9 @@ export class Store {
 
   constructor(private readonly connection: Libsql.Database) {}
 
-  transaction(write: () => void): void {
-    this.connection.exec('BEGIN');
+  /** Every commit survives the process. A synced one survives a power cut too, as do all before it. */
+  transaction(synced: boolean, write: () => void): void {
+    this.connection.exec(`PRAGMA synchronous = ${synced ? 'FULL' : 'NORMAL'}; BEGIN`);
     try {
       write();
       this.connection.exec('COMMIT');
