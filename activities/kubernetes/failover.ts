@@ -21,6 +21,9 @@ export interface RouteMemory {
 type Failures = Map<Route, unknown>;
 
 export class Failover {
+  /** Routes that failed for good. To repeat a refused SSH login with each request could get the service banned. */
+  private readonly closed: Failures = new Map();
+
   constructor(
     private readonly routes: Route[],
     private readonly memory: RouteMemory,
@@ -28,7 +31,7 @@ export class Failover {
 
   /** A read may go to several servers at once. A write goes to one at a time, and to the next only if that fails. */
   async send(request: HttpRequest, signal: AbortSignal): Promise<HttpResponse> {
-    const failures: Failures = new Map();
+    const failures: Failures = new Map(this.closed);
     if (request.method === 'GET') return (await this.race(request, failures, signal)).response;
     for (;;) {
       const route = await this.liveRoute(failures, signal);
@@ -99,6 +102,7 @@ export class Failover {
       Object.assign(this.memory, { label: route.label, answeredAt: performance.now() });
       return response;
     } catch (error) {
+      if (isClosed(error)) this.closed.set(route, error);
       if (this.memory.label === route.label) this.memory.answeredAt = -Infinity;
       throw error;
     }
@@ -116,8 +120,10 @@ export class Failover {
 
 function unreachable(failures: Failures): GarboardError {
   const all = [...failures].map(([route, error]) => ({ route, error }));
-  const answer = all.map(({ error }) => error).find((error) => error instanceof ApiError);
+  const errors = [...failures.values()];
+  const answer = errors.find((error) => error instanceof ApiError);
   if (answer) return answer;
+  if (errors.every(isClosed) && errors[0]) return errors[0];
 
   const untrusted = all.filter(({ route, error }) => !route.unsure && isUntrusted(error));
   const [first] = untrusted;
@@ -136,6 +142,10 @@ function unreachable(failures: Failures): GarboardError {
     cause: reasons.join('; ') || 'no server answered',
     transient: true,
   });
+}
+
+function isClosed(error: unknown): error is GarboardError {
+  return error instanceof GarboardError && !error.transient;
 }
 
 function isUntrusted(error: unknown): boolean {

@@ -8,8 +8,6 @@ import type { Scope } from '../scope';
 import type { Ssh } from '../ssh/ssh';
 import { KEEP_ALIVE, type Route } from './route';
 
-const SSH_TIMEOUT_MS = 10_000;
-
 export interface K3sIdentity {
   serverCa: string;
   direct: https.Agent;
@@ -71,5 +69,6 @@ export function k3sRoutes({ servers }: K3sAccess, identity: K3sIdentity, ssh: Ss
 }
 
 function openTunnel({ port, ssh: target }: K3sServerAddress, ssh: Ssh, scope: Scope): Promise<Duplex> {
-  return ssh.tunnel({ ...target, timeoutMs: SSH_TIMEOUT_MS }, { host: 'localhost', port }, scope);
+  // One attempt only: another server may answer, and waits try again by themselves.
+  return ssh.tunnel({ ...target, timeoutMs: undefined }, { host: 'localhost', port }, scope);
 }

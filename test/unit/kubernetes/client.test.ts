@@ -3,6 +3,7 @@ import { promisify } from 'node:util';
 import { gzipSync } from 'node:zlib';
 import { apiPath } from '../../../activities/kubernetes/client';
 import { createConnector } from '../../../activities/kubernetes/connect';
+import { GarboardError } from '../../../shared/errors';
 import { accessTo, hangingUpPort, reply, scope, silentPort, testCluster, tunnels, type Handler } from './servers';
 
 let ours: Awaited<ReturnType<typeof testCluster>>;
@@ -114,6 +115,22 @@ describe('the SSH tunnel', () => {
     const client = await connect([neighbour.port], tunnels(), { bastion: {} });
     await expect(client.get('/a')).rejects.toThrow('connect failed');
     expect(neighbour.requests).toEqual([]);
+  });
+
+  it.each([
+    ['is the error where there is no other way', { bastion: {} }, false],
+    ['leaves the direct way to try again', {}, true],
+  ])('is not tried again after a refused login, which %s', async (_name, target, transient) => {
+    const refusal = new GarboardError({ code: 'ssh-refused', subject: 'one', cause: 'the key was refused' });
+    const tunnel = jest.fn().mockRejectedValue(refusal);
+    const client = await connect([await hangingUpPort()], { tunnel }, target);
+    for (const path of ['/a', '/b']) {
+      await expect(client.get(path)).rejects.toMatchObject({
+        transient,
+        message: expect.stringContaining('key was refused'),
+      });
+    }
+    expect(tunnel).toHaveBeenCalledTimes(1);
   });
 
   it("is believed over a stranger at the server's private address", async () => {
