@@ -45,7 +45,7 @@ export class Failover {
 
   private async liveRoute(failures: Failures, signal: AbortSignal): Promise<Route> {
     const [first] = this.candidates(failures);
-    if (!first || signal.aborted) throw unreachable(failures);
+    if (!first || signal.aborted) throw this.explain(failures);
     const fresh = first.label === this.memory.label && performance.now() - (this.memory.answeredAt ?? 0) < FRESH_MS;
     if (fresh || this.routes.length === 1) return first;
     const { route, response } = await this.race(PROBE, failures, signal);
@@ -67,7 +67,7 @@ export class Failover {
       const startNext = (): void => {
         clearTimeout(timer);
         const route = signal.aborted ? undefined : this.candidates(failures).find((next) => !running.has(next));
-        if (!route) return running.size === 0 ? reject(unreachable(failures)) : undefined;
+        if (!route) return running.size === 0 ? reject(this.explain(failures)) : undefined;
 
         const loser = new AbortController();
         running.set(route, loser);
@@ -108,6 +108,13 @@ export class Failover {
     }
   }
 
+  /** The failure is final only if every route has had its turn. */
+  private explain(failures: Failures): GarboardError {
+    const answer = [...failures.values()].find((error) => error instanceof ApiError);
+    const exhausted = this.candidates(failures).length === 0;
+    return answer ?? (exhausted ? finalFailure(failures) : undefined) ?? unreachable(failures);
+  }
+
   /** The remembered route first. A server that has answered for itself is not asked again by another route. */
   private candidates(failures: Failures): Route[] {
     const answered = [...failures].filter(([, error]) => error instanceof ApiError).map(([route]) => route.server);
@@ -118,12 +125,10 @@ export class Failover {
   }
 }
 
-function unreachable(failures: Failures): GarboardError {
+function finalFailure(failures: Failures): GarboardError | undefined {
   const all = [...failures].map(([route, error]) => ({ route, error }));
   const errors = [...failures.values()];
-  const answer = errors.find((error) => error instanceof ApiError);
-  if (answer) return answer;
-  if (errors.every(isClosed) && errors[0]) return errors[0];
+  if (errors.every(isClosed)) return errors[0];
 
   const untrusted = all.filter(({ route, error }) => !route.unsure && isUntrusted(error));
   const [first] = untrusted;
@@ -135,11 +140,15 @@ function unreachable(failures: Failures): GarboardError {
       remedy: 'Check that the address is right and that no other cluster has taken it.',
     });
   }
-  const reasons = all.map(({ route, error }) => `${route.label}: ${reasonOf(error)}`);
+  return undefined;
+}
+
+function unreachable(failures: Failures): GarboardError {
+  const reasons = [...failures].map(([route, error]) => `${route.label}: ${reasonOf(error)}`);
   return new GarboardError({
     code: 'kubernetes-unreachable',
     subject: API,
-    cause: reasons.join('; ') || 'no server answered',
+    cause: reasons.join('; ') || 'no answer in time',
     transient: true,
   });
 }

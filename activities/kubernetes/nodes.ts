@@ -5,14 +5,12 @@ import { toLiveNode, type LeaseObject, type NodeObject } from '../../shared/kube
 import type { FieldKeys, LiveNode } from '../../shared/kubernetes/node';
 import { byName } from '../../shared/kubernetes/objects';
 import { ETCD_REMOVE, hasLeftEtcd, unmetGoal, type NodeGoal } from '../../shared/kubernetes/readiness';
-import { usableSnapshots, type SnapshotFile, type SnapshotFileObject } from '../../shared/kubernetes/snapshot-file';
 import { progressOf, type Progress } from '../../shared/progress';
 import type { SecretRef } from '../../shared/secrets';
 import type { Scope } from '../scope';
-import { apiPath } from './client';
+import { apiPath, type KubernetesClient } from './client';
 import type { Connect } from './connect';
 import { drain, endAllPods } from './drain';
-import { ignoring } from './errors';
 import {
   cordon,
   covering,
@@ -22,6 +20,7 @@ import {
   NODES,
   setFields,
   uncordon,
+  writeEach,
   type WantedFields,
 } from './node-edits';
 import { checkTakesJoiners } from './supervisor';
@@ -53,7 +52,8 @@ export interface NodeActivities {
   endPods: Activity<WaitInput & { graceSeconds: number }, Progress>;
   /** Returns once the Node is gone and its name is free for another machine. */
   deleteNode: Activity<WaitInput & { name: string }, void>;
-  readSnapshotFiles: Activity<unknown, SnapshotFile[]>;
+  /** Lets other machines join under these names. Their Nodes stay. */
+  deleteNodePasswords: Activity<{ names: string[] }, void>;
 }
 
 export function nodeActivities(connect: Connect): NodeActivities {
@@ -157,14 +157,16 @@ export function nodeActivities(connect: Connect): NodeActivities {
         const cause = `its Node is not gone yet: waiting for ${waitingFor[name]}`;
         throw new GarboardError({ code: 'node-not-deleted', subject: name, cause, transient: true });
       }
-      await wait.client.delete(apiPath`/api/v1/namespaces/kube-system/secrets/${name}.node-password.k3s`);
+      await deletePassword(wait.client, name);
     },
 
-    async readSnapshotFiles({ access }, scope) {
+    async deleteNodePasswords({ access, names }, scope) {
       const client = await connect(access, scope);
-      const path = '/apis/k3s.cattle.io/v1/etcdsnapshotfiles';
-      const list = await client.list<SnapshotFileObject>({ path }).catch(ignoring(404));
-      return usableSnapshots(list?.items ?? []);
+      await writeEach(names, (name) => deletePassword(client, name));
     },
   };
+}
+
+function deletePassword(client: KubernetesClient, node: string): Promise<void> {
+  return client.delete(apiPath`/api/v1/namespaces/kube-system/secrets/${node}.node-password.k3s`);
 }

@@ -130,6 +130,7 @@ describe('the SSH tunnel', () => {
         message: expect.stringContaining('key was refused'),
       });
     }
+    await expect(client.until(AbortSignal.abort()).get('/c')).rejects.toMatchObject({ transient });
     expect(tunnel).toHaveBeenCalledTimes(1);
   });
 

@@ -1,7 +1,6 @@
 import { NO_KEYS } from '../../../shared/kubernetes/fields';
 import { toLiveNode } from '../../../shared/kubernetes/live-node';
 import { hasLeftEtcd, unmetGoal } from '../../../shared/kubernetes/readiness';
-import { usableSnapshots } from '../../../shared/kubernetes/snapshot-file';
 import { MAX_NODES, MAX_PAYLOAD_BYTES } from '../../../shared/limits';
 import { node } from './objects';
 
@@ -86,23 +85,4 @@ describe('a live node', () => {
       MAX_PAYLOAD_BYTES / 2,
     );
   });
-});
-
-it('lists usable snapshots, newest first, with sizes in bytes', () => {
-  const file = (snapshotName: string, status: object, s3?: object): any => ({
-    metadata: {},
-    spec: { snapshotName, nodeName: 'one', location: `file:///${snapshotName}`, s3 },
-    status,
-  });
-  const snapshots = usableSnapshots([
-    file('old', { size: '5M', creationTime: '2026-01-01T00:00:00Z', readyToUse: true }),
-    file('failed', { readyToUse: false }),
-    file('new', { size: '3Ki', creationTime: '2026-01-03T00:00:00Z' }, { bucket: 'b' }),
-    file('middle', { size: 1234, creationTime: '2026-01-02T00:00:00Z' }),
-  ]);
-  expect(snapshots.map(({ name, size, s3 }) => [name, size, s3])).toEqual([
-    ['new', 3072, true],
-    ['middle', 1234, false],
-    ['old', 5_000_000, false],
-  ]);
 });
