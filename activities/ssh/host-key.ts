@@ -1,0 +1,28 @@
+import { createHash } from 'node:crypto';
+import type { ServerHostKeyAlgorithm } from 'ssh2';
+import type { HostKeyPin } from '../../shared/ssh/target';
+
+const ALGORITHMS: ServerHostKeyAlgorithm[] = [
+  'ssh-ed25519',
+  'ecdsa-sha2-nistp256',
+  'ecdsa-sha2-nistp384',
+  'ecdsa-sha2-nistp521',
+  'rsa-sha2-512',
+  'rsa-sha2-256',
+];
+
+/** As `ssh-keygen -l` prints it. */
+export function fingerprintOf(publicKey: Buffer): string {
+  return `SHA256:${createHash('sha256').update(publicKey).digest('base64').replace(/=+$/, '')}`;
+}
+
+export function pinOf(publicKey: Buffer): HostKeyPin {
+  const type = publicKey.subarray(4, 4 + publicKey.readUInt32BE(0)).toString();
+  return `${type} ${fingerprintOf(publicKey)}`;
+}
+
+/** The pinned key's type comes first. The others stay, so that a host which lost that key shows what it has now. */
+export function algorithmsFor(pin: HostKeyPin | undefined): ServerHostKeyAlgorithm[] {
+  const pinned = ALGORITHMS.filter((name) => pin?.startsWith(`${name.startsWith('rsa-') ? 'ssh-rsa' : name} `));
+  return [...new Set([...pinned, ...ALGORITHMS])];
+}
