@@ -5,7 +5,7 @@ work=$(mktemp -d -p /run/lab)
 mkdir -p "$work"/{root/{bin,www/cgi-bin},oci/blobs/sha256}
 cp "$1" "$work/root/bin/"
 cd "$work"
-for applet in sh httpd hostname sleep cat nc env printenv ls true false; do ln -s busybox root/bin/$applet; done
+for applet in sh httpd hostname sleep cat nc env sed ls true false; do ln -s busybox root/bin/$applet; done
 cat >root/bin/web <<'END'
 #!/bin/sh
 trap exit TERM
@@ -15,7 +15,7 @@ END
 cat >root/www/cgi-bin/index.cgi <<'END'
 #!/bin/sh
 printf 'Content-Type: text/plain\r\n\r\n'
-if [ -n "$QUERY_STRING" ]; then printenv "$QUERY_STRING"; else echo "web $WEB_VERSION $(hostname)"; fi
+if [ -n "$QUERY_STRING" ]; then env | sed -n "s/^$QUERY_STRING=//p"; else echo "web $WEB_VERSION $(hostname)"; fi
 END
 chmod +x root/bin/web root/www/cgi-bin/index.cgi
 

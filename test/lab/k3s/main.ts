@@ -1,5 +1,5 @@
 // The stand-in for k3s. It runs on the lab's hosts, and starts real etcd, Kubernetes and containerd.
-import { fatal, version } from './system';
+import { fatal } from './system';
 
 const [command = '', ...args] = process.argv.slice(2);
 
@@ -12,6 +12,6 @@ const commands: Record<string, () => Promise<unknown>> = {
 };
 
 process.on('uncaughtException', fatal);
-if (command === 'server' || command === 'agent') process.title = `k3s-${command} ${version}`;
+if (command === 'server' || command === 'agent') process.title = `k3s-${command}`;
 const selected = commands[command] ?? (() => Promise.reject(new Error(`No help topic for '${command}'`)));
 selected().catch(fatal);

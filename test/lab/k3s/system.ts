@@ -57,7 +57,7 @@ export async function retry<T>(everyMs: number, attempt: () => T | Promise<T>, p
       return await attempt();
     } catch (error) {
       const { message } = error as Error;
-      if (prefix && (message !== last.message || Date.now() - last.at > 5000)) {
+      if (prefix && (message !== last.message || Date.now() - last.at > 900)) {
         log('info', `${prefix}: ${message}`);
         last = { message, at: Date.now() };
       }
