@@ -2,6 +2,7 @@
 import { GarboardError } from '../../shared/errors';
 import { canonicalJson } from '../../shared/json';
 import type { K3sCluster, K3sCredentials } from '../../shared/k3s/cluster';
+import type { SecretRef } from '../../shared/secrets';
 import {
   caHash,
   completeCertificateAuthorities,
@@ -19,25 +20,28 @@ export interface CredentialActivities {
     input: Pick<K3sCluster, 'tlsFiles' | 'generateCa' | 'token' | 'agentToken'>,
     scope: Scope,
   ): Promise<K3sCredentials>;
+  /** A new token to rotate to. */
+  createServerToken(input: { caHash?: string }, scope: Scope): Promise<SecretRef>;
   /** Fails for now while the server has not written them yet. */
   readCredentials(input: Pick<Target, 'ssh' | 'node'> & { dataDir: string }, scope: Scope): Promise<K3sCredentials>;
+}
+
+/** In the secure form once the server CA is known. */
+function keepToken(token: string, user: 'server' | 'node', hash: string | undefined, scope: Scope): Promise<SecretRef> {
+  return scope.secrets.keep(hash ? secureToken(hash, user, passwordOf(token)) : passwordOf(token));
 }
 
 async function keepCredentials(
   files: TlsFiles,
   tokens: { server: string; node: string },
-  { secrets }: Scope,
+  scope: Scope,
 ): Promise<K3sCredentials> {
   const serverCa = files['server-ca.crt'];
   const hash = serverCa && caHash(serverCa);
-  const keepToken = (user: keyof typeof tokens): Promise<string> => {
-    const password = passwordOf(tokens[user]);
-    return secrets.keep(hash ? secureToken(hash, user, password) : password);
-  };
   const [pki, token, agentToken] = await Promise.all([
-    secrets.keep(canonicalJson(files)),
-    keepToken('server'),
-    keepToken('node'),
+    scope.secrets.keep(canonicalJson(files)),
+    keepToken(tokens.server, 'server', hash, scope),
+    keepToken(tokens.node, 'node', hash, scope),
   ]);
   return { pki, token, agentToken, ...(hash && { caHash: hash }) };
 }
@@ -53,6 +57,8 @@ export function credentialActivities(run: RunScript): CredentialActivities {
       const files = input.generateCa ? await completeCertificateAuthorities(tlsFiles) : tlsFiles;
       return keepCredentials(files, { server: token.trim(), node: agentToken.trim() }, scope);
     },
+
+    createServerToken: (input, scope) => keepToken(generatePassword(), 'server', input.caHash, scope),
 
     async readCredentials(input, scope) {
       const folder = `${input.dataDir}/server`;

@@ -43,7 +43,8 @@ export function readSettings(said: Report): Settings & { readable: boolean } {
 
   const path = said.text('config');
   const files = textsOf([path, ...said.filesIn(`${path}.d`)]).map(parseYamlMap);
-  const registries = said.has('registries') && said.has(REGISTRIES) ? parseYamlMap(said.text(REGISTRIES)) : null;
+  const registries =
+    said.has(REGISTRIES) && !said.has('owners-registries') ? parseYamlMap(said.text(REGISTRIES)) : null;
   const config = files.reduce<K3sConfig>((earlier, file) => normalizeConfig(file, earlier), {});
   const readable = !files.includes(undefined) && registries !== undefined;
   const settings = { role, readable, config, env, ...(registries && { registries }) } as const;

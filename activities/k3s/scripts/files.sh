@@ -34,4 +34,4 @@ commit() {
 }
 
 # Neither k3s nor systemd reads a file of this name.
-set_aside() { [ ! -e "$1" ] || mv -f "$1" "$1.before-garboard"; }
+set_aside() { [ ! -e "$1" ] || { mv -f "$1" "$1.before-garboard" && chmod 600 "$1.before-garboard"; }; }

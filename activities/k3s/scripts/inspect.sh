@@ -2,7 +2,7 @@
 
 # Sets $place to the nearest folder at or above $1 that exists, with links resolved.
 find_place() {
-  place=$1
+  place=/${1#/}
   while [ ! -d "$place/" ]; do place=${place%/*}; done
   cd -P "$place/"
   place=$PWD
@@ -23,7 +23,7 @@ inspect_installation() {
   fi
   ! is_enabled || say enabled true
   [ ! -d "$state/rollback" ] || say rollback true
-  ! manages_registries || say registries "$registries"
+  manages_registries || say owners-registries true
   [ ! -e "$data/server/token" ] || say server true
   [ ! -f "$data/server/db/state.db" ] || say datastore sqlite
   [ ! -d "$data/server/db/etcd" ] || say datastore etcd

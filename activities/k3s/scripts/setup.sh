@@ -56,7 +56,7 @@ refuse_other_node() {
   data=$wanted_data
 }
 
-keep_original() { [ ! -f "$1" ] || is_ours "$1" || cp -p "$1" "$1.before-garboard"; }
+keep_original() { [ ! -f "$1" ] || is_ours "$1" || cp "$1" "$1.before-garboard"; }
 
 put_settings() {
   make_folder "${config%/*}" 022

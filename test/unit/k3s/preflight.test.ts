@@ -1,6 +1,6 @@
 import { conditionsOf } from '../../../activities/k3s/inspect';
-import { Report } from '../../../activities/k3s/report';
 import { preflight, type Intent } from '../../../shared/k3s/preflight';
+import { reportOf } from '../../support/host-report';
 
 const NOW = 1_800_000_000_000;
 
@@ -20,8 +20,7 @@ const fit = {
 };
 
 function problems(host: Record<string, string | undefined>, intent: Partial<Intent> = {}) {
-  const said = Object.entries({ ...fit, ...host }).filter(([, text]) => text !== undefined);
-  const report = new Report(said.map(([name, text]) => `${name}\0${text}\0`).join(''));
+  const report = reportOf({ ...fit, ...host });
   return preflight(
     { node: 'one', ips: ['192.0.2.1'], setup: { role: 'server', config: {} }, selinuxWarn: false, ...intent },
     conditionsOf(report, { from: NOW, to: NOW + 300_000 }),
