@@ -1,5 +1,6 @@
 // Bundles the Functions app and the CLI. Each dynamic import becomes a chunk, so heavy SDKs load on first use.
-import { rm } from 'node:fs/promises';
+import { execFileSync } from 'node:child_process';
+import { rm, writeFile } from 'node:fs/promises';
 import { build } from 'esbuild';
 
 const options = {
@@ -20,8 +21,31 @@ const options = {
   logLevel: 'warning',
 };
 
+// The CLI is one CommonJS script, because only that can start from saved bytecode. Its modules still run on first use.
+const cliOptions = { ...options, format: 'cjs', splitting: false, banner: {}, outdir: 'dist/cli' };
+// Such a script cannot import an ES module, as the embedded host does with the app. So the host is a file of its own.
+const hostApart = {
+  name: 'host-apart',
+  setup: ({ onResolve }) => onResolve({ filter: /\/infra\/local$/ }, () => ({ path: './host.js', external: true })),
+};
+
 await rm('dist', { recursive: true, force: true });
 await Promise.all([
   build({ ...options, entryPoints: ['functions/index.ts'], outdir: 'dist/app' }),
-  build({ ...options, entryPoints: ['cli/garboard.ts'], outdir: 'dist/cli' }),
+  build({ ...cliOptions, entryPoints: { host: 'infra/local/index.ts' } }),
+  build({
+    ...cliOptions,
+    entryPoints: ['cli/garboard.ts', 'cli/program.ts'],
+    plugins: [hostApart],
+    supported: { 'dynamic-import': false },
+  }),
 ]);
+await writeFile('dist/cli/package.json', '{ "type": "commonjs" }\n');
+
+const garboard = (args, input) =>
+  execFileSync(process.execPath, ['dist/cli/garboard.js', ...args], {
+    input,
+    stdio: 'pipe',
+    env: { GARBOARD_SAVE_BYTECODE: '1' },
+  });
+garboard(['render', '-f', '-'], garboard(['init']));

@@ -13,11 +13,11 @@ import {
   parseAllDocuments,
   type Scalar,
   visit,
-  type YAMLError,
   type YAMLMap,
 } from 'yaml';
 import { type Failure, GarboardError, type Path, refuseAll } from '../../shared/errors';
 import { MAX_REQUEST_BYTES } from '../../shared/limits';
+import { syntaxCause } from './syntax-cause';
 import { REQUEST_LIMIT } from './text';
 
 /** One document of a file, whatever the file's format. */
@@ -30,13 +30,10 @@ export interface Parsed {
 type Entry = Pair<Scalar<string>>;
 
 const MAX_DEPTH = 100;
-const MAX_SYNTAX_ERRORS = 10;
-const SYNTAX_CAUSES: Partial<Record<YAMLError['code'], string>> = {
-  TAG_RESOLVE_FAILED: 'a value that starts with ! is a YAML tag. Put it in quotes if it is text.',
-  NON_STRING_KEY: 'a key must be text. Put a value that starts with { or [ in quotes if it is text.',
-};
 
-export function parseYaml(file: string, text: string): Parsed[] {
+export function parseYaml(file: string, saved: string): Parsed[] {
+  // In YAML a lone CR ends a line too, but the library would read on, even through a comment.
+  const text = saved.replace(/\r\n?/g, '\n');
   const lines = new LineCounter();
   const documents = parseAllDocuments(text, {
     schema: 'core',
@@ -48,11 +45,12 @@ export function parseYaml(file: string, text: string): Parsed[] {
     uniqueKeys: false,
   });
   const reader = new Reader(file, lines);
-  const problems = documents.flatMap((document) => [...document.errors, ...document.warnings]);
-  for (const { pos, code, message } of problems.slice(0, MAX_SYNTAX_ERRORS)) {
-    reader.failures.push(reader.failureAt(pos[0], SYNTAX_CAUSES[code] ?? message));
+  for (const document of documents) {
+    // Further errors mostly follow from the first.
+    const [problem] = [...document.errors, ...document.warnings];
+    if (problem) reader.failures.push(reader.failureAt(problem.pos[0], syntaxCause(problem, text)));
+    else reader.link(document);
   }
-  if (problems.length === 0) for (const document of documents) reader.link(document);
   refuseAll(reader.failures, { code: 'invalid-file', subject: file, cause: 'is not valid YAML or JSON' });
 
   return documents

@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { DatabaseInUse, loadApp, type LogLevel, startHost } from '../../infra/local';
 import { GarboardError } from '../../shared/errors';
 import { clusterOfOperation } from '../../shared/operation';
@@ -13,7 +12,7 @@ import type { ServeOptions } from './local';
 import { announce } from './presence';
 
 /** This file runs from `dist/cli`. */
-const PACKAGE_ROOT = fileURLToPath(new URL('../..', import.meta.url));
+const PACKAGE_ROOT = join(__dirname, '..', '..');
 
 /**
  * Runs the app in this process until it exits, unless another process has the database. A command's host runs no

@@ -1,5 +1,5 @@
 // `fetch` takes longer to load than a whole `garboard get` may, so this uses Node's plain client.
-import type { IncomingMessage } from 'node:http';
+import { type IncomingMessage, request as plainRequest } from 'node:http';
 
 export interface Request {
   method: 'GET' | 'PUT' | 'POST' | 'DELETE';
@@ -16,8 +16,7 @@ export interface Response {
 const SILENCE_MS = 240_000;
 
 export async function send(url: URL, { method, headers, body = '' }: Request): Promise<Response> {
-  // Importing it as an ES module would load `fetch` after all, through the module's WebSocket export.
-  const { request } = process.getBuiltinModule(url.protocol === 'https:' ? 'node:https' : 'node:http');
+  const request = url.protocol === 'https:' ? (await import('node:https')).request : plainRequest;
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     const options = { method, headers: { ...headers, 'content-length': Buffer.byteLength(body) }, timeout: SILENCE_MS };
     const outgoing = request(url, options, resolve);

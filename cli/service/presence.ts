@@ -2,6 +2,7 @@
 import { createHmac, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { readFile, rm } from 'node:fs/promises';
+import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { writePrivateFile } from '../private-file';
@@ -29,7 +30,7 @@ function proof(secret: string, challenge: string): string {
 export async function announce(home: string, endpoint: Endpoint): Promise<() => Promise<void>> {
   const { url, key, host, release } = endpoint;
   const secret = randomUUID();
-  const control = process.getBuiltinModule('node:http').createServer((request, response) => {
+  const control = createServer((request, response) => {
     const query = new URLSearchParams(request.url?.split('?')[1]);
     const what = query.get('release');
     if (what === null) response.end(proof(secret, query.get('challenge') ?? ''));

@@ -15,7 +15,8 @@ describe('reading YAML', () => {
     ]);
   });
 
-  it('reads CRLF as LF, inside block text too', () => {
+  it('reads CRLF and CR as LF, inside block text too', () => {
+    expect(valuesOf('a: 1 # note\rb: 2\r')).toEqual([{ a: 1, b: 2 }]);
     expect(valuesOf('a: |\r\n  one\r\n  two\r\nb: c # note\r\n')).toEqual([{ a: 'one\ntwo\n', b: 'c' }]);
   });
 
@@ -58,7 +59,11 @@ describe('reading YAML', () => {
       'a: 1\nb: { c: 1,\n  c: 2 }\na: 2',
       /f.yaml:4: .*"a" .* line 1\n.*f.yaml:3: .*"c" .* line 2/,
     ],
-    ['a tab as indentation', 'a:\n\tb: 1', /f.yaml:2: Tabs/],
+    ['a tab as indentation', 'a:\n\tb: 1', /f.yaml:2: .*indented with a tab/],
+    ['a no-break space', 'a:\u00a01\nb: 2', /f.yaml:1: .*no-break space/],
+    ['a comment in JSON', '// ours\n{\n  "a": 1\n}', /f.yaml:1: .*starts with #/],
+    ['a Markdown fence', '```yaml\na: 1\n```', /f.yaml:1: .*code fence/],
+    ['stray text, without repeating it', '{ a: 1 }\nhunter2', /f.yaml:2: (?!.*hunter2)/],
     ['an alias without an anchor', 'a: 1\nb: *c', /f.yaml:2: this alias has no anchor/],
     ['an alias inside its own anchor', 'a: &a\n  b: *a', /f.yaml:2: \*a is inside its own anchor/],
     ['a tag', 'a: 1\nb: !secret x', /f.yaml:2: .*YAML tag/],
