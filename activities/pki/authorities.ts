@@ -1,7 +1,11 @@
+import pLimit from 'p-limit';
 import { BACKDATE_MS, generateKeys, serialNumber } from './issuing';
 import { AUTHORITIES, readAuthority, readKey, SERVICE_KEY, type TlsFiles } from './tls-files';
 
 const LIFETIME_MS = 3650 * 24 * 60 * 60 * 1000;
+
+/** Node has four worker threads, which also serve files and name lookups. */
+const inTurn = pLimit(3);
 
 /** Checks the given files and generates the others that a first server needs. */
 export async function completeCertificateAuthorities(given: TlsFiles): Promise<TlsFiles> {
@@ -17,7 +21,7 @@ export async function completeCertificateAuthorities(given: TlsFiles): Promise<T
 }
 
 async function generateRsaKey(): Promise<string> {
-  const { privateKey } = await generateKeys('rsa', { modulusLength: 2048 });
+  const { privateKey } = await inTurn(() => generateKeys('rsa', { modulusLength: 2048 }));
   return privateKey.export({ type: 'pkcs1', format: 'pem' }).toString();
 }
 

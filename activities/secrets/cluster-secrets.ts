@@ -42,6 +42,9 @@ class CachedSecrets implements ClusterSecrets {
   private readonly values = new Map<SecretRef, Promise<string>>();
   private readonly forms = new Map<SecretRef, string[]>();
   private readonly limit = pLimit(STORE_CALLS_AT_ONCE);
+  /** What each prune under way must spare. Its listing may be too old to show a secret that was just kept. */
+  private readonly spared = new Set<Set<SecretRef>>();
+  private readonly deletions = new Map<SecretRef, Promise<void>>();
 
   constructor(
     private readonly store: SecretStore,
@@ -57,9 +60,12 @@ class CachedSecrets implements ClusterSecrets {
 
   async keep(value: string): Promise<SecretRef> {
     const reference = await this.nameOf(value);
+    for (const spared of this.spared) spared.add(reference);
+    await this.deletions.get(reference)?.catch(() => undefined);
     // Stored even if it is known: another process may have pruned it, and the new time holds off the next prune.
     await this.limit(() => this.store.put(this.cluster, storedName(reference), value));
     this.values.set(reference, Promise.resolve(value));
+    this.remember(reference, value);
     return reference;
   }
 
@@ -82,14 +88,22 @@ class CachedSecrets implements ClusterSecrets {
   }
 
   async prune(keep: SecretRef[], storedBefore: Date): Promise<void> {
-    const wanted = new Set(keep);
-    const stored = await this.store.list(this.cluster);
-    const unused = stored.filter(({ name, storedAt }) => !wanted.has(PREFIX + name) && storedAt <= storedBefore);
-    await this.limit.map(unused, async ({ name }) => {
-      await this.store.delete(this.cluster, name);
-      this.values.delete(PREFIX + name);
-      this.forms.delete(PREFIX + name);
-    });
+    const spared = new Set(keep);
+    this.spared.add(spared);
+    try {
+      const old = (await this.store.list(this.cluster)).filter(({ storedAt }) => storedAt <= storedBefore);
+      await this.limit.map(old, ({ name }) => (spared.has(PREFIX + name) ? undefined : this.delete(PREFIX + name)));
+    } finally {
+      this.spared.delete(spared);
+    }
+  }
+
+  private delete(reference: SecretRef): Promise<void> {
+    this.values.delete(reference);
+    this.forms.delete(reference);
+    const deletion = this.store.delete(this.cluster, storedName(reference));
+    this.deletions.set(reference, deletion);
+    return deletion.finally(() => this.deletions.delete(reference));
   }
 
   private cached(reference: SecretRef): Promise<string> {
