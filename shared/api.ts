@@ -96,3 +96,14 @@ export type ClusterList = z.infer<typeof clusterListSchema>;
 
 export const operationListSchema = z.object({ operations: z.array(operationSchema).describe('Newest first.') });
 export type OperationList = z.infer<typeof operationListSchema>;
+
+export const snapshotSchema = z.object({
+  name: z.string(),
+  node: z.string(),
+  location: z.string(),
+  size: z.number(),
+  createdAt: z.string(),
+});
+export type Snapshot = z.infer<typeof snapshotSchema>;
+
+export const snapshotListSchema = z.object({ snapshots: z.array(snapshotSchema).describe('Oldest first.') });

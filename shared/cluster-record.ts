@@ -1,4 +1,5 @@
 import type { ClusterStatus } from './api';
+import { digestOf } from './json';
 
 export const RECORD_FORMAT = 1;
 
@@ -19,4 +20,8 @@ export interface ClusterRecord<Document extends StoredDocument = StoredDocument,
   status: ClusterStatus;
   /** The outputs that are not secret. */
   outputs: Record<string, unknown>;
+}
+
+export function etagOf({ document }: { document: unknown }): string {
+  return digestOf(document);
 }

@@ -60,3 +60,11 @@ export function unwrap<T>(outcome: Outcome<T>): T {
 export function failuresOf(outcomes: Outcome<unknown>[]): Failure[] {
   return outcomes.flatMap((outcome) => (outcome.ok ? [] : [outcome.failure]));
 }
+
+export function noSuchCluster(name: string): Failure {
+  return { code: 'not-found', subject: name, cause: 'there is no such cluster', remedy: '`garboard get` lists them.' };
+}
+
+export function notRunning(name: string): Failure {
+  return { code: 'not-ready', subject: name, cause: 'it has not come up yet', remedy: 'Let an apply finish first.' };
+}

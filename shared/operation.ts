@@ -1,6 +1,7 @@
 import type { Action, Operation, Plan } from './api';
 import type { StoredDocument } from './cluster-record';
 import type { Failure } from './errors';
+import { digestOf } from './json';
 
 /** What an operation is, known from its start. */
 export type OperationHeader = Pick<Operation, 'id' | 'cluster' | 'app' | 'action' | 'planOnly' | 'key' | 'startedAt'>;
@@ -59,3 +60,11 @@ export function clusterOfOperation(id: string): string {
 export function changesCluster({ action, planOnly }: { action: Action; planOnly: boolean }): boolean {
   return !planOnly && action !== 'list-snapshots';
 }
+
+/** The id of an orchestration's `index`th child. Ids are derived, so that a purge can find every child. */
+export function childId(operation: string, parent: string, index: number): string {
+  return `${operation}.${digestOf([parent, index]).slice(0, 16)}`;
+}
+
+/** Stands in an operation's `key` when the timer started it. No API key can have this name. */
+export const DRIFT_CHECK_KEY = '(drift check)';

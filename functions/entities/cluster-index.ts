@@ -1,0 +1,14 @@
+import type { Entity } from './entity';
+
+export const INDEX_KEY = 'all';
+
+/** Every name that has a record, operations or secrets. */
+export const clusterIndex = {
+  name: 'clusterIndex',
+  initial: (): { names: string[] } => ({ names: [] }),
+  operations: {
+    add(state, name: string): void {
+      state.names = [...new Set([...state.names, name])].sort();
+    },
+  },
+} satisfies Entity<{ names: string[] }>;
