@@ -67,6 +67,8 @@ export interface K3sCluster {
   startTimeoutMs: number;
   /** How many agents may restart at once. */
   maxUnavailable: number;
+  /** One of `manifests` installs a network plugin, so nodes turn Ready without flannel. */
+  providesNetwork?: boolean;
   /** Go on though SELinux is enforcing and the k3s policy is missing. */
   selinuxWarn: boolean;
 }

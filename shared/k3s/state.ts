@@ -1,0 +1,62 @@
+// What the entity records of a k3s cluster.
+import type { ClusterAccess } from '../kubernetes/access';
+import type { FieldKeys } from '../kubernetes/node';
+import type { SecretRef } from '../secrets';
+import type { SshTarget } from '../ssh/target';
+import type { FixedSettings, K3sCredentials, Role } from './cluster';
+
+export interface NodeRecord {
+  role: Role;
+  ips: string[];
+  /** With the pinned host keys. */
+  ssh: SshTarget;
+  /** Of a server. */
+  apiPort?: number;
+  machineId?: string;
+  keys?: FieldKeys;
+  /** A node is recorded before its host is touched, and marked before its removal can no longer be undone. */
+  phase: 'joining' | 'member' | 'leaving';
+}
+
+export type NamedRecord = NodeRecord & { name: string };
+
+export interface K3sState {
+  /** What every node ran when an apply last ended. */
+  tag: string;
+  fixed: FixedSettings;
+  credentials: K3sCredentials;
+  /** Digests of the tokens and CAs that the document gave at first, to notice an attempt to change them. */
+  declared: Record<string, string>;
+  /** Its first server has answered. No server may found it again. */
+  founded: boolean;
+  /** The URL for kubeconfigs. */
+  endpoint: string;
+  nodes: Record<string, NodeRecord>;
+  /** By address: hosts that left the cluster while out of reach, and so still have k3s on them. */
+  abandoned: Record<string, NamedRecord>;
+  /** A rotation to this token was begun. */
+  nextToken: SecretRef;
+  /** A snapshot opens only with the token that was current when it was taken. Oldest first. */
+  former: { credentials: K3sCredentials; until: string }[];
+  /** Snapshots have been sent to S3. */
+  offHostSnapshots: boolean;
+}
+
+export function recordedNodes({ nodes = {} }: Partial<K3sState>): NamedRecord[] {
+  return Object.entries(nodes).map(([name, record]) => ({ name, ...record }));
+}
+
+/** The way to the Kubernetes API, through these nodes' servers in this order. */
+export function accessThrough(nodes: Pick<NodeRecord, 'ssh' | 'apiPort'>[], { pki }: K3sCredentials): ClusterAccess {
+  const servers = nodes.flatMap(({ ssh, apiPort }) => (apiPort ? [{ host: ssh.host, port: apiPort, ssh }] : []));
+  return { via: 'k3s', pki, servers };
+}
+
+/** Through the servers that are members, or else those that may have become one. */
+export function recordedAccess(nodes: NodeRecord[], credentials: K3sCredentials): ClusterAccess {
+  const order = ['member', 'joining', 'leaving'];
+  return accessThrough(
+    nodes.toSorted((a, b) => order.indexOf(a.phase) - order.indexOf(b.phase)),
+    credentials,
+  );
+}
