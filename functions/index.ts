@@ -1,1 +1,4 @@
-export {};
+import { createServices } from '../activities/services';
+import { registerApp } from './app';
+
+registerApp(createServices(process.env));

@@ -1,0 +1,39 @@
+// Everything that touches the outside, put together from the operator's settings.
+import { join } from 'node:path';
+import type { ClusterRecord } from '../shared/cluster-record';
+import { GarboardError } from '../shared/errors';
+import { k3sHostActivities, type K3sHostActivities } from './k3s/hosts';
+import { k3sOutputs } from './k3s/outputs';
+import { createConnector } from './kubernetes/connect';
+import { nodeActivities, type NodeActivities } from './kubernetes/nodes';
+import type { KindOutputs } from './outputs';
+import type { Scope } from './scope';
+import { clusterSecrets } from './secrets/cluster-secrets';
+import { localSecretStore } from './secrets/local-store';
+import type { SecretStore } from './secrets/store';
+import { createSsh } from './ssh/ssh';
+
+export interface Services {
+  activities: K3sHostActivities & NodeActivities;
+  scopeOf(cluster: string): Scope;
+  outputsOf(record: ClusterRecord): KindOutputs;
+}
+
+const outputs: Record<string, KindOutputs<never>> = { k3s: k3sOutputs };
+
+export function createServices(settings: NodeJS.ProcessEnv): Services {
+  const ssh = createSsh({ agentSocket: settings.GARBOARD_SSH_AGENT });
+  const connect = createConnector(ssh);
+  let store: SecretStore | undefined;
+  return {
+    activities: { ...k3sHostActivities(ssh), ...nodeActivities(connect) },
+    scopeOf: (cluster) => ({ cluster, secrets: clusterSecrets((store ??= openStore(settings)), cluster) }),
+    outputsOf: ({ document }) => outputs[document.kind] as KindOutputs,
+  };
+}
+
+function openStore({ GARBOARD_HOME, GARBOARD_SECRET_KEY }: NodeJS.ProcessEnv): SecretStore {
+  if (GARBOARD_HOME) return localSecretStore(join(GARBOARD_HOME, 'secrets'), GARBOARD_SECRET_KEY);
+  const remedy = 'Set GARBOARD_HOME to a folder that lasts.';
+  throw new GarboardError({ code: 'unexpected', subject: 'the service', cause: 'it has no secret store', remedy });
+}

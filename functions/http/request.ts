@@ -1,0 +1,79 @@
+// Reads what a request brings: its document, its conditions and its parameters.
+import type { HttpRequest } from '@azure/functions';
+import type { StoredDocument } from '../../shared/cluster-record';
+import { parseDocument } from '../../shared/document/parse';
+import { GarboardError } from '../../shared/errors';
+import { isRecord } from '../../shared/json';
+import { MAX_REQUEST_BYTES, MAX_STORED_DOCUMENT_BYTES } from '../../shared/limits';
+import type { OperationRequest } from '../../shared/operation';
+import { replaceMarks } from '../../shared/secrets';
+import type { Exchange } from './route';
+
+export type Brought = Pick<OperationRequest, 'document' | 'warnings'>;
+
+export function badRequest(subject: string, cause: string, remedy?: string): GarboardError {
+  return new GarboardError({ code: 'bad-request', subject, cause, remedy });
+}
+
+export async function readJson(request: HttpRequest): Promise<unknown> {
+  const bytes = await request.arrayBuffer();
+  if (bytes.byteLength > MAX_REQUEST_BYTES) {
+    throw new GarboardError({ code: 'too-large', subject: 'the request', cause: 'its body is over the limit of 8 MB' });
+  }
+  if (bytes.byteLength === 0) return undefined;
+  try {
+    return JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+  } catch {
+    // The parser's own message quotes the text, which may be a secret.
+    const remedy = 'Send the document as JSON. `garboard apply -f FILE` reads YAML too, and points at the line.';
+    throw badRequest('the request', 'its body is not JSON in UTF-8', remedy);
+  }
+}
+
+/** The body as a valid document, its secrets moved to the store. Empty if there is no body. */
+export async function optionalDocument({ request, params, services }: Exchange): Promise<Brought> {
+  const body = await readJson(request);
+  if (body === undefined) return {};
+  const { document, warnings } = parseDocument(isRecord(body) ? { name: params.name, ...body } : body);
+  if (document.name !== params.name) {
+    const cause = `the document is named ${document.name}, and the URL names ${params.name}`;
+    throw new GarboardError({ code: 'invalid-document', subject: 'name', path: ['name'], cause });
+  }
+  requireStorable(document);
+  return { document: await services.scopeOf(params.name).secrets.seal(document), warnings };
+}
+
+export async function requiredDocument(exchange: Exchange): Promise<Brought> {
+  const brought = await optionalDocument(exchange);
+  if (brought.document) return brought;
+  throw badRequest('the request', 'it has no body', 'Send the document as JSON.');
+}
+
+function requireStorable(document: StoredDocument): void {
+  const asLongAsAReference = 'x'.repeat(39);
+  const size = Buffer.byteLength(JSON.stringify(replaceMarks(document, () => asLongAsAReference)));
+  if (size <= MAX_STORED_DOCUMENT_BYTES) return;
+  throw new GarboardError({
+    code: 'too-large',
+    subject: document.name,
+    cause: `without its secrets the document has ${Math.ceil(size / 1024)} KB, and the limit is ${MAX_STORED_DOCUMENT_BYTES / 1024} KB`,
+    remedy: 'State what nodes share once, in `connection` and `global_flags`, and put apps in documents of their own.',
+  });
+}
+
+export function conditionsOf({ headers }: HttpRequest): Pick<OperationRequest, 'ifMatch' | 'createOnly'> {
+  const ifMatch = headers.get('if-match')?.replace(/^"(.*)"$/, '$1');
+  return { ifMatch, createOnly: headers.get('if-none-match') === '*' };
+}
+
+export function choiceOf<const T extends string>({ query }: Exchange, name: string, choices: T[], fallback?: T): T {
+  const choice = choices.find((it) => it === (query[name] ?? fallback));
+  if (choice) return choice;
+  throw badRequest(`?${name}`, `it must be one of ${choices.join(', ')}`);
+}
+
+export function countOf({ query }: Exchange, name: string): number {
+  const text = query[name] ?? '0';
+  if (/^\d{1,9}$/.test(text)) return Number(text);
+  throw badRequest(`?${name}`, 'it must be a whole number');
+}

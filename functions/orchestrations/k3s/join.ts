@@ -1,0 +1,172 @@
+// Brings newcomers into a cluster, founding it first if need be.
+import { unwrap, type Outcome } from '../../../shared/errors';
+import { dataDir } from '../../../shared/k3s/config';
+import type { Newcomer } from '../../../shared/k3s/plan/assess';
+import type { K3sState, NodeRecord } from '../../../shared/k3s/state';
+import type { ClusterAccess } from '../../../shared/kubernetes/access';
+import { keysOf, NO_KEYS } from '../../../shared/kubernetes/fields';
+import type { NodeFields } from '../../../shared/kubernetes/node';
+import { inGroups } from '../../../shared/lists';
+import { allOrFail, GROUP_SIZE, requireAll } from '../fan-out';
+import type { Flow, Run } from '../run';
+import { activityCall, workflow } from '../workflow';
+import { installationOf, installK3s, suppliesOf, type Installation, type Supplies } from './install';
+import { hostOf, recordOf, type Site } from './site';
+import { apiReady, nodesUp, serviceActive, type Expected, type Service } from './waits';
+
+interface Joiner extends Installation {
+  installed: boolean;
+  voter: boolean;
+  fields: NodeFields;
+}
+
+interface Joining {
+  joiners: Joiner[];
+  supplies: Supplies;
+  access: ClusterAccess;
+  /** The founder, while it may not answer yet. */
+  founder?: Service;
+  /** Without a network plugin no node turns Ready, and one can be installed only once the cluster is up. */
+  ready: boolean;
+  timeoutMs: number;
+}
+
+/** The records of hosts that were first seen on the way. */
+type Seen = Record<string, NodeRecord>;
+
+/** Servers are admitted one at a time. Agents wait for none but the first, and go in groups. */
+export function* join(site: Site, newcomers: Newcomer[]): Flow {
+  if (newcomers.length === 0) return;
+  const { run, cluster, plan } = site;
+  const intents = newcomers.map((it) => [
+    it.node.name,
+    recordOf(it, { phase: 'joining', keys: keysOf(it.node.fields) }),
+  ]);
+  yield* site.record(Object.fromEntries(intents) as Seen);
+  const installed = plan.founding ? yield* startFounder(site, newcomers) : [];
+
+  const joiners = newcomers
+    .toSorted((a, b) => Number(b.node === plan.anchor) - Number(a.node === plan.anchor))
+    .map((it) => ({
+      ...installationOf(site, it),
+      installed: installed.includes(it),
+      voter: site.mustVote(it.node),
+      fields: it.node.fields,
+    }));
+  const terms = {
+    supplies: suppliesOf(site),
+    access: site.access(),
+    founder: plan.founding ? serviceOf(site, plan.anchor.name) : undefined,
+    ready: plan.anchor.flags['flannel-backend'] !== 'none' || cluster.providesNetwork === true,
+    timeoutMs: cluster.startTimeoutMs,
+  };
+  const withRole = (role: string): Joiner[] => joiners.filter(({ setup }) => setup.role === role);
+  const outcomes = yield* run.all([
+    ...(withRole('server').length > 0 ? [joinServers({ ...terms, joiners: withRole('server') })] : []),
+    ...inGroups(withRole('agent'), GROUP_SIZE).map((group) => joinAgents({ ...terms, joiners: group })),
+  ]);
+  for (const seen of requireAll(outcomes, run.identity.cluster)) site.note(seen);
+  for (const { name } of joiners) site.note({ [name]: { ...(site.nodes.get(name) as NodeRecord), phase: 'member' } });
+}
+
+/** The founder goes first and alone, so that nothing slows its start. Returns those that it has installed. */
+function* startFounder(site: Site, newcomers: Newcomer[]): Flow<Newcomer[]> {
+  const { run, plan, cluster } = site;
+  const founder = newcomers.filter(({ node }) => node === plan.anchor);
+  // Machines take long to make, so they are made side by side. Each is installed as soon as it is up.
+  const first = site.machines.provision.has(plan.anchor.name) && site.credentials.caHash ? newcomers : founder;
+  const calls = first.map((it) => installK3s({ ...installationOf(site, it), supplies: suppliesOf(site) }));
+  const records = yield* allOrFail(run, calls);
+  site.note(
+    seenOf(
+      first.map(({ node }) => node),
+      records,
+    ),
+  );
+  if (site.credentials.caHash) return first;
+
+  // k3s makes the CAs itself. The others join with tokens that name them.
+  const service = serviceOf(site, plan.anchor.name);
+  const terms = { step: 'start', timeoutMs: cluster.startTimeoutMs };
+  yield* run.step(service.name, 'make the CAs', serviceActive(run, service, terms));
+  site.credentials = yield* run.activity.readCredentials({ ssh: service.ssh, dataDir: dataDir(plan.anchor.flags) });
+  yield* site.record({}, { credentials: site.credentials });
+  return first;
+}
+
+export const joinServers = workflow('joinServers', function* (run, joining: Joining): Flow<Seen> {
+  const records = requireAll(yield* installAll(run, joining), run.identity.cluster);
+  const servers = joining.joiners.map((joiner, index) => ({ ...joiner, record: records[index] ?? joiner.record }));
+  if (joining.founder) {
+    const certificatesExpireAt = yield* run.step(joining.founder.name, 'start', awaitFounder(run, joining));
+    yield* run.save<K3sState>({ state: { founded: true }, status: { certificatesExpireAt } });
+  }
+  for (const server of servers.filter(({ founds }) => !founds)) {
+    yield* run.step(server.name, 'join', joinServer(run, server, joining));
+  }
+  yield* run.step(namesOf(servers), 'become ready', becomeReady(run, servers, joining));
+  return seenOf(servers, records);
+});
+
+export const joinAgents = workflow('joinAgents', function* (run, joining: Joining): Flow<Seen> {
+  const outcomes = yield* installAll(run, joining);
+  // One host that fails to install does not hold the others back.
+  const agents = joining.joiners.flatMap((joiner, index) => {
+    const outcome = outcomes[index];
+    return outcome?.ok ? [{ ...joiner, record: outcome.value ?? joiner.record }] : [];
+  });
+  const joined = agents.length > 0 ? [yield* run.attempt(startAgents(run, agents, joining))] : [];
+  requireAll<unknown>([...outcomes, ...joined], run.identity.cluster);
+  return seenOf(joining.joiners, outcomes.map(unwrap));
+});
+
+function* installAll(run: Run, { joiners, supplies }: Joining): Flow<Outcome<NodeRecord | undefined>[]> {
+  const pending = joiners.filter(({ installed }) => !installed);
+  const outcomes = yield* run.all(pending.map(({ fields, ...it }) => installK3s({ ...it, supplies })));
+  return joiners.map((joiner) => outcomes[pending.indexOf(joiner)] ?? { ok: true, value: undefined });
+}
+
+/** Returns when the certificate that it presents expires. */
+function* awaitFounder(run: Run, { access, founder: server, timeoutMs }: Joining): Flow<string | undefined> {
+  return server && (yield* apiReady(run, { access, server }, { step: 'start', timeoutMs })).certificateExpiresAt;
+}
+
+function* joinServer(run: Run, server: Joiner, { access, timeoutMs }: Joining): Flow {
+  yield* run.activity.startNode({ ...hostOf(run, server.name, server.record.ssh), role: 'server' });
+  yield* nodesUp(run, { access, nodes: [expectedOf(server, false)] }, { step: 'join', timeoutMs });
+}
+
+function* startAgents(run: Run, agents: Joiner[], joining: Joining): Flow {
+  // An agent that finds no server backs off for up to ten seconds, so waiting here is quicker.
+  yield* awaitFounder(run, joining);
+  const starts = agents.map(({ name, record }) =>
+    activityCall('startNode', { ...hostOf(run, name, record.ssh), role: 'agent' }),
+  );
+  yield* run.step(namesOf(agents), 'start', allOrFail(run, starts));
+  yield* run.step(namesOf(agents), 'become ready', becomeReady(run, agents, joining));
+}
+
+function* becomeReady(run: Run, joiners: Joiner[], { access, ready, timeoutMs }: Joining): Flow {
+  const nodes = joiners.map((joiner) => expectedOf(joiner, ready));
+  yield* nodesUp(run, { access, nodes }, { step: 'become ready', timeoutMs });
+  yield* run.activity.applyNodeFields({
+    access,
+    nodes: joiners.map(({ name, fields }) => ({ name, fields, owned: NO_KEYS })),
+  });
+}
+
+function expectedOf({ name, record, voter }: Joiner, ready: boolean): Expected {
+  return { name, role: record.role, ssh: record.ssh, voter, ready };
+}
+
+function serviceOf(site: Site, name: string): Service {
+  return { name, role: 'server', ssh: site.host(name).ssh };
+}
+
+function namesOf(joiners: Joiner[]): string[] {
+  return joiners.map(({ name }) => name);
+}
+
+function seenOf(nodes: { name: string }[], records: (NodeRecord | undefined)[]): Seen {
+  return Object.fromEntries(nodes.flatMap(({ name }, index) => (records[index] ? [[name, records[index]]] : [])));
+}

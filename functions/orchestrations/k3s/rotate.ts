@@ -1,0 +1,107 @@
+// Renews a cluster's leaf certificates, or its server token.
+import type { Change } from '../../../shared/api';
+import { GarboardError, notRunning } from '../../../shared/errors';
+import { earliestExpiry } from '../../../shared/k3s/plan/describe';
+import { planCluster, type K3sPlan } from '../../../shared/k3s/plan/plan';
+import { quorumFailure } from '../../../shared/k3s/plan/quorum';
+import type { Revision } from '../../../shared/k3s/plan/revision';
+import type { Situation } from '../../../shared/k3s/plan/situation';
+import type { K3sState } from '../../../shared/k3s/state';
+import { someOf } from '../../../shared/lists';
+import type { OperationOptions } from '../../../shared/operation';
+import { allOrFail } from '../fan-out';
+import type { Proposal } from '../kind';
+import type { Flow, Run } from '../run';
+import { activityCall } from '../workflow';
+import { survey, type K3sRequest } from './apply';
+import { inspectionOf, inspectNode } from './observe';
+import { restartOf, roll, type Restart } from './restart';
+import { rewriteAnchor } from './settle';
+import type { Site } from './site';
+import { snapshotBeforeChange, takeSnapshot } from './snapshots';
+
+export function* proposeRotation(run: Run, request: K3sRequest, what: OperationOptions['rotate']): Flow<Proposal> {
+  const { cluster, state } = request;
+  const { cluster: name } = run.identity;
+  if (!state.founded) throw new GarboardError(notRunning(name));
+  if (what === 'token' && cluster.token) {
+    const remedy = 'Take the token out of the document and apply, which changes nothing. Then rotate.';
+    throw new GarboardError({ code: 'conflict', subject: name, cause: 'its document fixes its token', remedy });
+  }
+  const { plan, open } = yield* survey(run, { ...request, state: { ...state, nextToken: undefined } }, planAtRest);
+  const restarted = plan.members.filter(({ node }) => what === 'certificates' || node.role === 'server');
+  const effects = [`it gets ${what === 'token' ? 'the new token' : 'new certificates'}, and k3s restarts`];
+  return {
+    changes: restarted.map(({ node }): Change => ({ action: 'update', resource: node.role, name: node.name, effects })),
+    notes: [],
+    carryOut: () => (what === 'token' ? rotateToken(open(), state) : rotateCertificates(open())),
+  };
+}
+
+/** Expired certificates take the API down, so a rotation does not insist on it. */
+function planAtRest(situation: Situation): K3sPlan {
+  const plan = planCluster(situation.live?.ok ? situation : { ...situation, live: undefined });
+  const changing = plan.members.filter(({ needs, fields }) => /start/.test(needs) && fields.length > 0);
+  const unsettled = [...changing, ...plan.newcomers, ...plan.unreachable].map(({ node }) => node.name);
+  if (unsettled.length + plan.departures.length > 0) {
+    const cause = `${someOf([...unsettled, ...plan.departures.map(({ name }) => name)])} differ from its document`;
+    throw new GarboardError({ code: 'conflict', subject: situation.name, cause, remedy: 'Apply the document first.' });
+  }
+  const quorum = plan.datastore === 'etcd' && quorumFailure(situation.name, plan, plan.live, { joins: 0, restarts: 1 });
+  if (quorum) throw new GarboardError(quorum);
+  return plan;
+}
+
+function* rotateCertificates(site: Site): Flow {
+  const { run, plan, cluster } = site;
+  const isServing = plan.live.size > 0;
+  const renewal = (member: Revision): Restart => ({ ...restartOf(site, member), renewCertificates: true });
+  const servers = withRole(site, 'server').map(renewal);
+  if (isServing && plan.datastore === 'etcd') yield* snapshotBeforeChange(site);
+  if (isServing) yield* roll(run, servers, 1);
+  else
+    yield* roll(
+      run,
+      servers.map((server) => ({ ...server, expect: undefined })),
+      servers.length,
+    );
+  yield* roll(run, withRole(site, 'agent').map(renewal), cluster.maxUnavailable);
+
+  const inspections = plan.members.map(({ node, ssh }) => inspectNode(inspectionOf({ name: node.name, ssh }, true)));
+  const hosts = (yield* allOrFail(run, inspections)).map(({ facts }) => facts);
+  yield* run.save({ status: { certificatesExpireAt: earliestExpiry(hosts) } });
+}
+
+/** Agents have a token of their own, and keep it. */
+function* rotateToken(site: Site, state: Partial<K3sState>): Flow {
+  const { run, plan, credentials } = site;
+  const hasSnapshots = plan.datastore === 'etcd';
+  if (hasSnapshots && !state.nextToken) yield* snapshotBeforeChange(site);
+  const newToken = state.nextToken ?? (yield* run.activity.createServerToken({ caHash: credentials.caHash }));
+  yield* site.record({}, { nextToken: newToken });
+
+  const rotation = run.activity.rotateToken({ ...site.anchor, token: credentials.token, newToken });
+  yield* run.step(plan.anchor.name, 'rotate the token', rotation);
+  site.credentials = { ...credentials, token: newToken };
+  const former = [...(state.former ?? []), { credentials, until: run.time }];
+  yield* site.record({}, { credentials: site.credentials, former, nextToken: null });
+
+  // The old token no longer opens the data. Every server gets the new one before any restarts, so none can fall back.
+  const servers = withRole(site, 'server').map((server) => restartOf(site, server));
+  yield* allOrFail(
+    run,
+    servers.map(({ host, setup }) => activityCall('changeNode', { ...host, setup })),
+  );
+  yield* roll(
+    run,
+    servers.map((server) => ({ ...server, force: run.identity.operation })),
+    1,
+  );
+  yield* rewriteAnchor(site);
+  if (hasSnapshots) yield* takeSnapshot(run, site.anchor, 'after-rotation');
+}
+
+function withRole({ plan }: Site, role: string): Revision[] {
+  const members = plan.members.filter(({ node }) => node.role === role);
+  return members.sort((a, b) => Number(b.node === plan.anchor) - Number(a.node === plan.anchor));
+}

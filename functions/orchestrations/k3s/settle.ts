@@ -1,0 +1,63 @@
+// What comes after the last node has joined, restarted or left.
+import { earliestExpiry } from '../../../shared/k3s/plan/describe';
+import { joinTargets, setupOf } from '../../../shared/k3s/plan/plan';
+import type { K3sState } from '../../../shared/k3s/state';
+import { fieldChanges, keysOf, NO_KEYS } from '../../../shared/kubernetes/fields';
+import { byName } from '../../../shared/lists';
+import { allOrFail } from '../fan-out';
+import type { Flow } from '../run';
+import { activityCall } from '../workflow';
+import { endpointOf } from './prepare';
+import type { Site } from './site';
+
+/** Newcomers got their fields as they joined. This also lifts a cordon that an interrupted drain left. */
+export function* syncFields(site: Site): Flow {
+  const { run, plan } = site;
+  const staying = [...plan.members, ...plan.unreachable].map(({ node: { name, fields } }) => ({
+    name,
+    fields,
+    owned: site.nodes.get(name)?.keys ?? NO_KEYS,
+  }));
+  const nodes = staying.filter(({ name, fields, owned }) => {
+    const live = plan.live.get(name);
+    if (!live) return plan.members.some(({ node }) => node.name === name);
+    return fieldChanges(live, fields, owned).length > 0;
+  });
+  const names = staying.map(({ name }) => name).filter((name) => plan.live.get(name)?.cordonedByGarboard);
+  const access = site.access();
+  if (names.length > 0) yield* run.step(names, 'uncordon', run.activity.uncordonNodes({ access, names }));
+  if (nodes.length === 0) return;
+  const setting = run.activity.applyNodeFields({ access, nodes });
+  yield* run.step(run.identity.cluster, 'set annotations, labels and taints', setting);
+}
+
+/** Changes that need no restart, such as the server that a node names once the one it joined has gone. */
+export function* rewriteFiles(site: Site): Flow {
+  const { run, plan } = site;
+  const rewrites = plan.members.filter(({ needs }) => needs === 'rewrite');
+  const calls = rewrites.map(({ node, setup }) => activityCall('changeNode', { ...site.host(node.name), setup }));
+  const names = rewrites.map(({ node }) => node.name);
+  yield* run.step(names, 'update its files', allOrFail(run, calls));
+  const started = [...plan.members.filter(({ needs }) => /start/.test(needs)), ...plan.newcomers];
+  if (plan.movesToEtcd || started.some(({ node }) => node === plan.anchor)) yield* rewriteAnchor(site);
+}
+
+/** The anchor was started on its own data. From now on it names another server, if there is one. */
+export function* rewriteAnchor(site: Site): Flow {
+  const { run, plan, cluster } = site;
+  const other = joinTargets(cluster, plan.anchor)({ node: plan.anchor });
+  if (other) yield* run.activity.changeNode({ ...site.anchor, setup: setupOf(site, plan, plan.anchor, other) });
+}
+
+export function* recordResult(site: Site): Flow {
+  const { run, plan, cluster, release } = site;
+  const wanted = byName(cluster.nodes);
+  const nodes = [...site.nodes].map(([name, record]) => {
+    const fields = wanted.get(name)?.fields;
+    return [name, { ...record, keys: fields ? keysOf(fields) : record.keys }];
+  });
+  yield* run.save<K3sState>({
+    state: { tag: release.tag, endpoint: endpointOf(site), nodes: Object.fromEntries(nodes) as K3sState['nodes'] },
+    status: { version: release.tag, certificatesExpireAt: earliestExpiry(plan.members.map(({ facts }) => facts)) },
+  });
+}

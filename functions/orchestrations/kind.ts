@@ -1,0 +1,43 @@
+import type { Action, Change, ClusterStatus } from '../../shared/api';
+import type { StoredDocument } from '../../shared/cluster-record';
+import type { Failure } from '../../shared/errors';
+import type { OperationOptions } from '../../shared/operation';
+import type { Flow, Run } from './run';
+import type { Workflow } from './workflow';
+
+export interface Task<Document = StoredDocument, State = unknown> {
+  /** The request's document, or else the stored one. */
+  document: Document;
+  /** Empty until something is recorded. */
+  state: Partial<State>;
+  /** What `destroy` left behind under this name. */
+  remains?: Partial<State>;
+  options: OperationOptions;
+  planOnly: boolean;
+}
+
+/** What a workflow would do, having observed and planned. Until `carryOut`, nothing is changed. */
+export interface Proposal {
+  changes: Change[];
+  notes: string[];
+  /** What the observation says of the cluster's status. A drift check stores it. */
+  status?: Partial<ClusterStatus>;
+  carryOut(): Flow<Achievement | void>;
+}
+
+export interface Achievement {
+  /** Shown as the operation's result. */
+  result?: unknown;
+  /** What had to be left out. The operation does all the rest, and then fails with it. */
+  leftOver?: Failure;
+  /** From `destroy`: what must outlive the cluster. */
+  remains?: unknown;
+}
+
+export type Propose<Document, State> = (run: Run, task: Task<Document, State>) => Flow<Proposal>;
+
+export interface KindWorkflows<Document = never, State = never> {
+  /** `forget` here is that of one node. */
+  actions: Record<'apply' | 'destroy', Propose<Document, State>> & Partial<Record<Action, Propose<Document, State>>>;
+  children: Workflow[];
+}
