@@ -40,6 +40,7 @@ export function nearestName(name: string, known: readonly string[]): string | un
 }
 
 export function suggestName(name: string, known: readonly string[]): string {
+  if (known.length === 0) return 'Remove it';
   const nearest = nearestName(name, known);
   return nearest ? `Did you mean ${nearest}?` : `Use one of ${known.join(', ')}`;
 }

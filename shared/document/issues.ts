@@ -3,7 +3,7 @@ import type * as z from 'zod';
 import type { Failure, Path } from '../errors';
 import { isRecord } from '../json';
 import { invalidAt } from './findings';
-import { wrongType } from './values';
+import { REQUIRED, wrongType } from './values';
 
 const TYPE_NAMES: Record<string, string> = { object: 'a map', record: 'a map', array: 'a list', string: 'text' };
 
@@ -43,17 +43,30 @@ function culprit(root: unknown, path: Path): { parent: Record<string, unknown>; 
   return found;
 }
 
+export interface Salvage<T> {
+  /** Unset if something that is required had to go. */
+  value?: T;
+  dropped: Path[];
+  /** Those that only showed once others were out of the way. */
+  failures: Failure[];
+}
+
 /** What is left of `raw` once all that `schema` refuses is taken out, so that the rest can still be checked. */
-export function salvage<T>(schema: z.ZodType<T>, raw: unknown): { value: T; dropped: Path[] } | undefined {
+export function salvage<T>(schema: z.ZodType<T>, raw: unknown): Salvage<T> {
   // Unlike structuredClone, this parts values that YAML aliases share.
   const rest: unknown = JSON.parse(JSON.stringify(raw));
   const dropped: Path[] = [];
+  const uncovered: Failure[] = [];
   for (;;) {
     const { value, failures } = runSchema(schema, rest);
-    if (value !== undefined) return { value, dropped };
-    const culprits = failures.flatMap(({ path = [] }) => culprit(rest, path) ?? []);
-    if (culprits.length === 0) return undefined;
-    for (const { parent, path } of culprits) {
+    const culprits = failures.flatMap((failure) => {
+      const found = culprit(rest, failure.path ?? []);
+      return found ? [{ ...found, failure }] : [];
+    });
+    if (culprits.length === 0) return { value, dropped, failures: uncovered };
+    const isFirstPass = dropped.length === 0;
+    for (const { parent, path, failure } of culprits) {
+      if (!isFirstPass && failure.cause !== REQUIRED) uncovered.push(failure);
       delete parent[String(path.at(-1))];
       dropped.push(path);
     }

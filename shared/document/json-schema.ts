@@ -25,6 +25,7 @@ export function jsonSchemaOf(kind: KindName): Record<string, unknown> {
 
 /** Null is absent, so it can stand wherever a value may be left out. */
 function allowNulls(schema: JsonSchema): void {
+  schema.anyOf?.forEach(allowNulls);
   const members = [
     ...Object.entries(schema.properties ?? {}).map(
       ([key, member]) => [member, !schema.required?.includes(key)] as const,

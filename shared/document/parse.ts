@@ -7,7 +7,8 @@ import { replaceMarks } from '../secrets';
 import { invalidAt, quoted, suggestName } from './findings';
 import { runSchema, salvage } from './issues';
 import { checkStructure } from './structure-limits';
-import { shapeOf } from './structures';
+import { needsProvider } from './structures';
+import { REQUIRED } from './values';
 
 export interface ParsedDocument {
   /** Normalised, with its secrets marked. */
@@ -25,11 +26,13 @@ export function parseDocument(raw: unknown, { offline = false }: { offline?: boo
   if (overLimits.length > 0) throw invalidDocument(raw, overLimits);
 
   const { value: document, failures } = runSchema(kind.schema, raw);
-  if (!offline && raw.provider == null && 'provider' in shapeOf(kind.schema)) {
-    failures.push(invalidAt(['provider'], 'is required'));
+  if (!offline && raw.provider == null && needsProvider(kind.schema)) {
+    failures.push(invalidAt(['provider'], REQUIRED));
   }
-  const sound = document ? { value: document, dropped: [] } : salvage(kind.schema, { ...raw, name: 'unnamed' });
-  const all = [...failures, ...(sound ? [...kind.check(sound.value, sound.dropped), ...checkSize(sound.value)] : [])];
+  // A stand-in for the name, which no other rule needs, so that a bad one hides no other error.
+  const rest = document ? { value: document, dropped: [], failures: [] } : salvage(kind.schema, { ...raw, name: 'x' });
+  const across = rest.value ? [...kind.check(rest.value, rest.dropped), ...checkSize(rest.value)] : [];
+  const all = [...failures, ...rest.failures, ...across];
   if (!document || all.length > 0) throw invalidDocument(raw, all);
   return { document, warnings: kind.warnings(document) };
 }

@@ -1,6 +1,6 @@
 // Objects, maps and lists in documents. As in Terraform, null is absent.
 import * as z from 'zod';
-import { isRecord } from '../json';
+import { definedOnly, isRecord } from '../json';
 import { DNS_LABEL_RULE, isDnsLabel } from '../kubernetes/syntax';
 import { suggestName } from './findings';
 import { boolean, parsed, type Refusal, report, text } from './values';
@@ -59,7 +59,7 @@ export function map<T>(value: z.ZodType<T>, { checkKey, nullIsEmpty }: MapOption
 }
 
 export function list<T>(item: z.ZodType<T>): z.ZodType<T[]> {
-  return z.array(item);
+  return z.array(item.nullable()).transform((items) => items.filter((value) => value !== null));
 }
 
 /** An input that may be left out. `fallback` is only documented: it is not copied into the document. */
@@ -90,13 +90,18 @@ export function envelope<Kind extends string, Spec, Provider = never>(
     $schema: optional(text(), 'Where an editor finds this schema. Garboard ignores it.'),
     kind: z.literal(kind).describe('What the document describes.'),
     name: name.describe('Its name in Garboard and in the kubeconfig: a DNS label.'),
-    ...(provider && { provider: optional(provider, 'Where it runs, and as whom. `validate` and `render` need none.') }),
+    provider: provider
+      ? optional(provider, 'Where it runs, and as whom. `validate` and `render` need none.')
+      : optional(
+          object({}).transform(() => undefined),
+          'This kind needs none.',
+        ),
     spec,
     adopt: optional(boolean(), 'Take over what already exists. The plan shows it and needs approval.', false),
   };
   const refused = Object.fromEntries(Object.keys(shapeOf(spec)).map((key) => [key, 'Move it under spec']));
   return object(shape, { refused }).transform(
-    ({ $schema, ...document }) => document as unknown as Envelope<Kind, Spec, Provider>,
+    ({ $schema, ...document }) => definedOnly(document) as Envelope<Kind, Spec, Provider>,
   );
 }
 
@@ -109,6 +114,11 @@ export function layersOf(schema: z.core.$ZodType): z.core.$ZodTypes[] {
   return def.type === 'union' ? [layer, ...def.options.flatMap(layersOf)] : [layer];
 }
 
-export function shapeOf(schema: z.core.$ZodType): z.core.$ZodShape {
+export function needsProvider(schema: z.core.$ZodType): boolean {
+  const { provider } = shapeOf(schema);
+  return provider !== undefined && Object.keys(shapeOf(provider)).length > 0;
+}
+
+function shapeOf(schema: z.core.$ZodType): z.core.$ZodShape {
   return layersOf(schema).flatMap(({ _zod: { def } }) => (def.type === 'object' ? [def.shape] : []))[0] ?? {};
 }

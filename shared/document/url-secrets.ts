@@ -25,10 +25,10 @@ export function markUserInfo(address: string): string {
 export function markUrlSecrets(text: string): string {
   const start = text.indexOf('://') + 3;
   if (start < 3) return text;
-  const address = text
-    .slice(start)
-    .replace(/([?&])([\w-]+)=([^&]*)/g, (parameter, lead: string, name: string, value: string) =>
-      isSecretName(name) ? `${lead}${name}=${markOnce(value)}` : parameter,
-    );
-  return text.slice(0, start) + markUserInfo(address);
+  const [address = '', ...parameters] = text.slice(start).split(/(?=[?&][\w-]+=)/);
+  const isSecret = (parameter: string): boolean => isSecretName(parameter.slice(1, parameter.indexOf('=')));
+  // An `@` from the first secret parameter on is part of a value, not the end of the credentials.
+  const tail = parameters.splice(parameters.some(isSecret) ? parameters.findIndex(isSecret) : parameters.length);
+  const marked = tail.map((parameter) => (isSecret(parameter) ? parameter.replace(/(?<==).*/s, markOnce) : parameter));
+  return text.slice(0, start) + markUserInfo(address + parameters.join('')) + marked.join('');
 }

@@ -4,7 +4,7 @@ import { parseDuration } from '../duration';
 import type { Path } from '../errors';
 import { isRecord } from '../json';
 import { parseCidr, parseHost, parseIp } from '../network';
-import { markSecret } from '../secrets';
+import { isSecretRef, markSecret } from '../secrets';
 import { quoted, suggestName } from './findings';
 
 /** What a conversion returns in place of a value that it does not take. */
@@ -33,9 +33,11 @@ export function converting<From, To>(convert: Convert<From, To>): (value: From, 
   };
 }
 
+export const REQUIRED = 'is required';
+
 /** It names the type alone, as the value may be a secret. */
 export function wrongType(value: unknown, expected: string): Refusal {
-  if (value == null) return new Refusal('is required');
+  if (value == null) return new Refusal(REQUIRED);
   const names: Record<string, string> = { string: 'text', object: 'a map', boolean: 'true or false' };
   const found = Array.isArray(value) ? 'a list' : (names[typeof value] ?? `a ${typeof value}`);
   return new Refusal(`must be ${expected}, not ${found}`);
@@ -99,7 +101,7 @@ export function integer(minimum = 0, maximum = Number.MAX_SAFE_INTEGER): z.ZodTy
   const bounded = maximum < Number.MAX_SAFE_INTEGER;
   const expected = `a whole number ${bounded ? `from ${minimum} to ${maximum}` : `of at least ${minimum}`}`;
   const read = fromText((value) => {
-    const number = /^-?\d+$/.test(value.trim()) ? Number(value) : NaN;
+    const number = /^-?\d+(\.0+)?$/.test(value.trim()) ? Number(value) : NaN;
     return number >= minimum && number <= maximum ? number : new Refusal(`must be ${expected}`);
   });
   return scalar(read, { type: ['integer', 'string'], pattern: '^-?\\d+$', minimum, ...(bounded && { maximum }) });
@@ -158,10 +160,11 @@ const sourceSchema = (key: string, description: string): Record<string, unknown>
   additionalProperties: false,
 });
 
-/** Text for which the CLI also takes `{ file: PATH }` and `{ env: NAME }`. */
+/** Text for which the CLI also takes `{ file: PATH }` and `{ env: NAME }`. A reference passes unread. */
 export function sourced(convert: Convert<string, string> = unchanged): z.ZodType<string> {
   const read = fromText(convert);
   const readResolved: Convert<unknown, string> = (value) => {
+    if (typeof value === 'string' && isSecretRef(value)) return value;
     if (!isRecord(value)) return read(value);
     return isSource(value)
       ? new Refusal(
@@ -185,7 +188,7 @@ export function withoutFinalNewline(value: string): string {
   return /^([^\r\n]*)[\r\n]+$/.exec(value)?.[1] ?? value;
 }
 
-/** Comes out marked. `check` must not echo the value, which may also be a reference. */
+/** Comes out marked. `check` must not echo the value. */
 export function secret(check?: (value: string) => Refusal | undefined): z.ZodType<string> {
   return sourced((written) => {
     const value = withoutFinalNewline(written);

@@ -1,6 +1,6 @@
 // What Garboard writes on a host, and what it reads back from such a config.
 import { formatTaint } from '../kubernetes/syntax';
-import { hostAndPort, parseCidr } from '../network';
+import { familyOf, hostAndPort, parseCidr } from '../network';
 import type { FixedSettings, HostSetup, K3sCluster, K3sConfig, K3sNode, Membership } from './cluster';
 import { listOf, mergeConfigs, textOf } from './flags';
 
@@ -9,6 +9,9 @@ export const DEFAULT_FIXED: FixedSettings = {
   podCidrs: ['10.42.0.0/16'],
   serviceCidrs: ['10.43.0.0/16'],
 };
+
+/** k3s's own choice for a server whose first address is IPv6. */
+const IPV6_RANGES = { podCidrs: ['fd00:42::/56'], serviceCidrs: ['fd00:43::/112'] };
 
 /** It depends on no other node, so that adding or removing one restarts none. */
 export function hostSetup(
@@ -59,7 +62,8 @@ export function statedFixedSettings(config: K3sConfig): Partial<FixedSettings> {
 
 /** Those that a server with this config runs with. */
 export function fixedSettingsOf(config: K3sConfig): FixedSettings {
-  return { ...DEFAULT_FIXED, ...statedFixedSettings(config) };
+  const isIpv6 = familyOf(listOf(config, 'node-ip')[0] ?? '') === 'IPv6';
+  return { ...DEFAULT_FIXED, ...(isIpv6 && IPV6_RANGES), ...statedFixedSettings(config) };
 }
 
 export function hasExternalDatastore(config: K3sConfig): boolean {

@@ -1,7 +1,6 @@
 // A document's list of flags: shell fragments, as the Terraform module pasted them into one command line.
 import { quote, split } from 'shlex';
-import type * as z from 'zod';
-import { list } from '../document/structures';
+import * as z from 'zod';
 import { Refusal, report, sourced } from '../document/values';
 import { replaceMarks } from '../secrets';
 import type { K3sConfig, Role } from './cluster';
@@ -12,8 +11,11 @@ const MAX_LENGTH = 32 * 1024;
 
 /** Comes out as one `--name=value` an item, quoted where need be, with secrets marked. */
 export function flagList(role?: Role): z.ZodType<string[]> {
-  return list(sourced()).transform((items, context) => {
-    const { flags, refusals } = normalizeFlags(items, role);
+  return z.array(sourced().nullable()).transform((items, context) => {
+    const { flags, refusals } = normalizeFlags(
+      items.map((item) => item ?? ''),
+      role,
+    );
     for (const refusal of refusals) report(context, refusal);
     return flags;
   });

@@ -30,12 +30,10 @@ export function readSettings(words: string[]): Setting[] {
 function isValueOf(name: string, next: string | undefined): boolean {
   const type = FLAGS.get(name)?.type;
   if (next === undefined || type === 'switch') return false;
+  if (!next.startsWith('-')) return true;
   // A component's argument may keep its own dashes, and a token may begin with one.
-  return (
-    !next.startsWith('-') ||
-    (type !== undefined && !FLAGS.has(/^--?([^=]*)/.exec(next)?.[1] ?? '')) ||
-    (type === 'list' && next.includes('='))
-  );
+  const isFlag = FLAGS.has(/^-+([^=]*)/.exec(next)?.[1] ?? '');
+  return type === 'list' ? !isFlag || next.includes('=') : type === 'text' && !isFlag && !next.startsWith('--');
 }
 
 export function parseSwitch(value: string): boolean | undefined {

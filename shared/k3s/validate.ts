@@ -1,5 +1,5 @@
 // Rules for a resolved cluster, whichever kind of document it came from.
-import { invalidAt, quoted } from '../document/findings';
+import { formatPath, invalidAt, quoted } from '../document/findings';
 import type { Failure, Path } from '../errors';
 import { sameJson } from '../json';
 import { DNS_NAME_RULE, isDnsSubdomain, MAX_ANNOTATION_BYTES } from '../kubernetes/syntax';
@@ -52,7 +52,7 @@ export function checkNodes(nodes: K3sNode[], places: Places): Failure[] {
   const reported = new Set(sameAddress.map(({ subject }) => subject));
   // Where SSH goes to the node's own address, a shared address says it all.
   const isReported = (node: K3sNode): boolean =>
-    node.ips.includes(node.ssh.host) && reported.has(invalidAt(places.node(node, 'ip'), '').subject);
+    node.ips.includes(node.ssh.host) && reported.has(formatPath(places.node(node, 'ip')));
   return [
     ...nodes.flatMap((node) => checkNode(node, places)),
     ...duplicates('name', 'node name', (node) => [quoted(node.name)]),

@@ -38,9 +38,9 @@ export interface Connection {
 }
 
 const NO_BASTION = 'none';
-const WINRM_ONLY = 'Has no effect: it is for WinRM, and Garboard connects over SSH.';
+const WINRM_ONLY = 'it is for WinRM, and Garboard connects over SSH';
 const IGNORED = {
-  script_path: 'Has no effect: Garboard sends scripts on standard input and stores none on the host.',
+  script_path: 'Garboard sends scripts on standard input and stores none on the host',
   https: WINRM_ONLY,
   insecure: WINRM_ONLY,
   use_ntlm: WINRM_ONLY,
@@ -99,11 +99,11 @@ export function connectionSchema(): z.ZodType<Connection> {
       bastion_private_key_passphrase: optional(password, 'Unlocks that key. By default, `private_key_passphrase`.'),
       bastion_certificate: optional(certificate, 'A certificate for that key. With `private_key`, `certificate`.'),
       bastion_host_key: optional(hostKey, 'As `host_key`, for the bastion.'),
-      script_path: optional(text(), IGNORED.script_path),
-      https: optional(toggle, IGNORED.https),
-      insecure: optional(toggle, IGNORED.insecure),
-      use_ntlm: optional(toggle, IGNORED.use_ntlm),
-      cacert: optional(sourced(), IGNORED.cacert),
+      script_path: optional(text(), `Has no effect: ${IGNORED.script_path}.`),
+      https: optional(toggle, `Has no effect: ${IGNORED.https}.`),
+      insecure: optional(toggle, `Has no effect: ${IGNORED.insecure}.`),
+      use_ntlm: optional(toggle, `Has no effect: ${IGNORED.use_ntlm}.`),
+      cacert: optional(sourced(), `Has no effect: ${IGNORED.cacert}.`),
     },
     {
       blankIsAbsent: true,
@@ -117,7 +117,7 @@ export function connectionSchema(): z.ZodType<Connection> {
 /** A node's own settings over the shared ones, less the shared ones that belong to a key or bastion that it replaces. */
 export function mergeConnections(shared: Connection = {}, own: Connection = {}): Connection {
   const merged = { ...shared, ...own };
-  const replaces = (key: keyof Connection): boolean => own[key] !== undefined && own[key] !== (shared[key] ?? own[key]);
+  const replaces = (key: keyof Connection): boolean => key in shared && merged[key] !== shared[key];
   if (replaces('private_key')) merged.certificate = own.certificate;
   if (replaces('bastion_private_key')) merged.bastion_certificate = own.bastion_certificate;
   if (replaces('bastion_host')) merged.bastion_host_key = own.bastion_host_key;
@@ -168,7 +168,7 @@ export function idleSettings(connection: Connection): [key: keyof Connection, re
     certificate: 'private_key',
   };
   return keys.flatMap((key): [keyof Connection, string][] => {
-    if (key in IGNORED) return [[key, IGNORED[key as keyof typeof IGNORED].replace(/^H(.*)\.$/, 'h$1')]];
+    if (key in IGNORED) return [[key, `has no effect: ${IGNORED[key as keyof typeof IGNORED]}`]];
     const needed = key.startsWith('bastion_') ? 'bastion_host' : needs[key];
     return needed && !connection[needed] ? [[key, `has no effect without ${needed}`]] : [];
   });
