@@ -16,19 +16,22 @@ function encodedKeyHeader(type: string): string {
 }
 
 export function redactText(text: string, forms: string[]): string {
-  return mask(text, [...forms, ...evidentSecretsIn(text)]);
+  return mask(text, secretSpans(text, forms));
 }
 
 /** Workflows act on results, so text that only happens to equal a secret must stay as it is. */
 export function redactData<T>(result: T, input: unknown, forms: string[]): T {
-  const text = allText(result);
-  const found = [...forms, ...evidentSecretsIn(text)].filter(
-    (form) => form.length >= MIN_DISTINCT_LENGTH && text.includes(form),
+  const whole = allText(result);
+  const found = forms.filter((form) => form.length >= MIN_DISTINCT_LENGTH && whole.includes(form));
+  let known: string | undefined;
+  const isKnown = (text: string): boolean =>
+    (known ??= JSON.stringify(input ?? null)).includes(JSON.stringify(text).slice(1, -1));
+  return mapStrings(result, (text) =>
+    mask(
+      text,
+      secretSpans(text, found).filter((span) => !isKnown(text.slice(...span))),
+    ),
   );
-  if (found.length === 0) return result;
-  const known = JSON.stringify(input ?? null);
-  const secret = found.filter((form) => !known.includes(JSON.stringify(form).slice(1, -1)));
-  return mapStrings(result, (item) => mask(item, secret));
 }
 
 function allText(value: unknown): string {
@@ -37,13 +40,16 @@ function allText(value: unknown): string {
   return texts.join('"');
 }
 
-function evidentSecretsIn(text: string): string[] {
-  return EVIDENT_SECRETS.flatMap((pattern) => text.match(pattern) ?? []);
+function secretSpans(text: string, forms: string[]): Span[] {
+  const evident = EVIDENT_SECRETS.flatMap((pattern) => [...text.matchAll(pattern)]);
+  return [
+    ...evident.map(({ index, 0: match }): Span => [index, index + match.length]),
+    ...forms.flatMap((form) => spansOf(form, text).filter((span) => !isWord(form) || standsAlone(span, text))),
+  ];
 }
 
 /** Works on spans, as replacing one secret after another would leave the rest of one that overlaps. */
-function mask(text: string, forms: string[]): string {
-  const spans = forms.flatMap((form) => spansOf(form, text).filter((span) => !isWord(form) || standsAlone(span, text)));
+function mask(text: string, spans: Span[]): string {
   if (spans.length === 0) return text;
   const spared = [MASK, ...referencesIn(text)].flatMap((harmless) => spansOf(harmless, text));
   let masked = '';
@@ -58,7 +64,8 @@ function mask(text: string, forms: string[]): string {
 
 function spansOf(form: string, text: string): Span[] {
   const spans: Span[] = [];
-  for (let at = text.indexOf(form); at >= 0; at = text.indexOf(form, at + 1)) spans.push([at, at + form.length]);
+  for (let at = text.indexOf(form); at >= 0; at = text.indexOf(form, at + form.length))
+    spans.push([at, at + form.length]);
   return spans;
 }
 

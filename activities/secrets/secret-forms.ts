@@ -20,9 +20,9 @@ const PARTS = [
   /:\/\/[^\s/:@]*:([^\s/]+)@/g,
   // A credential in YAML
   /^[ \t]*(?:token|password|client-key-data): *["']?([^\s"']+)/gm,
-  // A line of a PEM file
-  /^([A-Za-z0-9+/]{16,}={0,2})\r?$/gm,
 ];
+
+const PEM_LINE = /^[A-Za-z0-9+/]{16,}={0,2}$/gm;
 
 /** The secret and its parts, each with the ways in which a program may write it. */
 export function formsOf(secret: string): string[] {
@@ -33,9 +33,10 @@ export function formsOf(secret: string): string[] {
 
 function partsOf(secret: string): string[] {
   const text = secret.replace(CERTIFICATE, '').trim();
-  const members = membersOf(parseJson(text)).filter((member) => !isPublic(member));
+  const members = jsonMembersOf(text).filter((member) => !isPublic(member));
   const matched = PARTS.flatMap((pattern) => [...text.matchAll(pattern)].map((match) => match[1] ?? ''));
-  return [...matched, ...members.flatMap((member) => [member.trim(), ...partsOf(member)])];
+  const lines = text.includes('-----BEGIN ') ? (text.match(PEM_LINE) ?? []) : [];
+  return [...matched, ...lines, ...members.flatMap((member) => [member.trim(), ...partsOf(member)])];
 }
 
 function isPublic(text: string): boolean {
@@ -43,11 +44,11 @@ function isPublic(text: string): boolean {
   return decoded.replace(CERTIFICATE, '').trim() === '';
 }
 
-function parseJson(text: string): unknown {
+function jsonMembersOf(text: string): string[] {
   try {
-    return /^[[{]/.test(text) ? JSON.parse(text) : undefined;
+    return /^[[{]/.test(text) ? membersOf(JSON.parse(text)) : [];
   } catch {
-    return undefined;
+    return [];
   }
 }
 

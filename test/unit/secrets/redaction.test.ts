@@ -57,6 +57,11 @@ describe('text', () => {
     expect((await knowing()).redact(`"${text}"`)).toBe('"(secret)"');
   });
 
+  it('is redacted when it holds keys by the thousand, or a secret is deeply nested', async () => {
+    const secrets = await knowing('['.repeat(50_000) + ']'.repeat(50_000));
+    expect(secrets.redact(`${KEY.trim()}"`.repeat(20_000))).toBe('(secret)"'.repeat(20_000));
+  });
+
   it('keeps references and masks whole', async () => {
     const secrets = await knowing('secret', '');
     const text = `${await secrets.nameOf('x')} (secret)`;
