@@ -46,12 +46,11 @@ async function load(input: Input, offline: boolean, failures: Failure[]): Promis
     // Bare inputs get their provider from the stored document.
     const { document, warnings } = parseDocument(resolved, { offline: offline || input.bare });
     if (!offline) failures.push(...unread);
-    return {
-      ...input,
-      raw: resolved,
-      document,
-      warnings: [...located(input, unread).map(describeFailure), ...warnings],
-    };
+    const all = [
+      ...located(input, unread).map(describeFailure),
+      ...warnings.map((text) => `${document.name}: ${text}`),
+    ];
+    return { ...input, raw: resolved, document, warnings: all };
   } catch (error) {
     const failure = toFailure(error, 'document');
     const found = failure.parts ?? [failure];

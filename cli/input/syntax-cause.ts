@@ -11,6 +11,7 @@ const SLIPS: [RegExp, string][] = [
 
 const REWORDED: Partial<Record<YAMLError['code'], string>> = {
   TAG_RESOLVE_FAILED: 'a value that starts with ! is a YAML tag. Put it in quotes if it is text.',
+  RESOURCE_EXHAUSTION: 'values are nested too deeply',
   NON_STRING_KEY: 'a key must be text. Put a value that starts with { or [ in quotes if it is text.',
 };
 

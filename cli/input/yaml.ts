@@ -1,6 +1,8 @@
 // Reads YAML, and so JSON, keeping what the library's own conversion drops: lines, and numbers as they were typed.
 import {
   type Alias,
+  CST,
+  Lexer,
   type Document,
   isAlias,
   isMap,
@@ -30,10 +32,12 @@ export interface Parsed {
 type Entry = Pair<Scalar<string>>;
 
 const MAX_DEPTH = 100;
+const MAX_SCALARS = 200_000;
 
 export function parseYaml(file: string, saved: string): Parsed[] {
   // In YAML a lone CR ends a line too, but the library would read on, even through a comment.
   const text = saved.replace(/\r\n?/g, '\n');
+  refuseCrowded(file, text);
   const lines = new LineCounter();
   const documents = parseAllDocuments(text, {
     schema: 'core',
@@ -57,6 +61,18 @@ export function parseYaml(file: string, saved: string): Parsed[] {
     .flatMap(({ contents }): unknown[] => (isSeq(contents) ? contents.items : [contents]))
     .map((root) => ({ value: reader.valueOf(root), lineOf: (path: Path) => reader.lineOf(root, path) }))
     .filter(({ value }) => value !== null);
+}
+
+/** Megabytes of tiny values would take the parser many seconds, and no document can hold them. */
+function refuseCrowded(file: string, text: string): void {
+  if (text.length <= MAX_SCALARS) return;
+  let scalars = 0;
+  for (const token of new Lexer().lex(text)) {
+    if (CST.tokenType(token)?.endsWith('scalar') && ++scalars > MAX_SCALARS) {
+      const cause = `has more than the limit of ${MAX_SCALARS.toLocaleString('en')} keys and values for a file`;
+      throw new GarboardError({ code: 'too-large', subject: file, cause, remedy: 'Split it.' });
+    }
+  }
 }
 
 function offsetOf(node: unknown): number {

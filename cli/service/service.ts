@@ -60,6 +60,7 @@ export class Service {
 
   async text(call: Call): Promise<string> {
     const { status, text } = await this.persist(call.method ?? 'GET', () => this.send(call));
+    if (isExiting()) return exit();
     if (status >= 200 && status < 300) return text;
     const problem = problemIn(text);
     throw problem ? new ProblemError(problem) : this.strangeAnswer(`HTTP status ${status}`);

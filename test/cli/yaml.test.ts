@@ -69,6 +69,7 @@ describe('reading YAML', () => {
     ['a tag', 'a: 1\nb: !secret x', /f.yaml:2: .*YAML tag/],
     ['a merge of text', 'a: 1\n<<: text', /f.yaml:2: << takes only maps/],
     ['an alias bomb', ['a: &a [lol]', ...levels].join('\n'), /aliases written out.*8 MB/],
+    ['a flood of values', `[${'1,'.repeat(300_000)}]`, /limit of 200,000 keys and values/],
     ['endless nesting', `${'{a: '.repeat(200)}1${'}'.repeat(200)}`, /limit of 100 levels/],
   ])('names the line and cause of %s', (_what, text, message) => {
     expect(() => valuesOf(text)).toThrow(message);
