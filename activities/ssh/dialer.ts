@@ -2,12 +2,15 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import type { Duplex } from 'node:stream';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { messageOf } from '../../shared/errors';
+import type { ServerHostKeyAlgorithm } from 'ssh2';
+import { GarboardError, messageOf } from '../../shared/errors';
+import type { HostKeyPin } from '../../shared/ssh/target';
 import type { Scope } from '../scope';
 import { ChannelRefused, Connection, type Timing } from './connection';
 import { Keyring } from './credentials';
 import { seconds, within } from './deadline';
 import { forwardingProhibited, type Hop, subjectOf, unreachable } from './failures';
+import { algorithmsFor, fingerprintIn } from './host-key';
 import { logIn } from './login';
 
 /** By default, sshd starts to drop connections when 10 have not yet logged in. */
@@ -36,11 +39,12 @@ export class Dialer {
 
   async dial(hop: Hop, { scope, timeoutMs, bastion }: Attempt): Promise<Connection> {
     const credentials = await this.keyring.credentialsFor(hop, scope);
-    return this.inTurnAt(`${hop.host} ${hop.port}`, async () => {
+    const attempt = async (hostKeyAlgorithms: ServerHostKeyAlgorithm[]): Promise<Connection> => {
       const socket = await (bastion ? openThrough(bastion, hop, timeoutMs) : openDirectly(hop, timeoutMs));
-      const login = await this.logins(() => logIn(socket, hop, credentials, timeoutMs));
+      const login = await this.logins(() => logIn(socket, hop, { credentials, hostKeyAlgorithms, stepMs: timeoutMs }));
       return new Connection(hop, login, this.timing, bastion);
-    });
+    };
+    return this.inTurnAt(`${hop.host} ${hop.port}`, () => tryKeyTypes(hop.hostKey, attempt));
   }
 
   private inTurnAt<T>(address: string, work: () => Promise<T>): Promise<T> {
@@ -48,6 +52,28 @@ export class Dialer {
     this.addresses.set(address, queue);
     queue.callers++;
     return queue.limit(work).finally(() => --queue.callers === 0 && this.addresses.delete(address));
+  }
+}
+
+/** A bare fingerprint does not tell its key's type, and a host shows one key to each connection. */
+async function tryKeyTypes(
+  pin: HostKeyPin | undefined,
+  attempt: (algorithms: ServerHostKeyAlgorithm[]) => Promise<Connection>,
+): Promise<Connection> {
+  const seen: HostKeyPin[] = [];
+  let changed: GarboardError | undefined;
+  for (;;) {
+    try {
+      return await attempt(algorithmsFor(pin, seen));
+    } catch (error) {
+      if (!(error instanceof GarboardError) || !pin || pin !== fingerprintIn(pin)) throw error;
+      const presented = error.failure.facts?.presented;
+      if (!presented) throw error.failure.code === 'ssh-algorithms' ? (changed ?? error) : error;
+      changed ??= error;
+      if (seen.includes(presented)) throw changed;
+      seen.push(presented);
+      if (algorithmsFor(pin, seen).length === 0) throw changed;
+    }
   }
 }
 

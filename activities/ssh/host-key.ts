@@ -21,8 +21,16 @@ export function pinOf(publicKey: Buffer): HostKeyPin {
   return `${type} ${fingerprintOf(publicKey)}`;
 }
 
-/** The pinned key's type comes first. The others stay, so that a host which lost that key shows what it has now. */
-export function algorithmsFor(pin: HostKeyPin | undefined): ServerHostKeyAlgorithm[] {
-  const pinned = ALGORITHMS.filter((name) => pin?.startsWith(`${name.startsWith('rsa-') ? 'ssh-rsa' : name} `));
-  return [...new Set([...pinned, ...ALGORITHMS])];
+export function fingerprintIn(pin: HostKeyPin): string {
+  return pin.slice(pin.indexOf(' ') + 1);
+}
+
+/**
+ * The algorithms to offer, but for those of the `seen` keys. The pinned key's type comes first.
+ * The others stay, so that a host which lost that key shows what it has now.
+ */
+export function algorithmsFor(pin: HostKeyPin | undefined, seen: HostKeyPin[]): ServerHostKeyAlgorithm[] {
+  const fits = (name: string, key = ''): boolean => key.startsWith(`${name.startsWith('rsa-') ? 'ssh-rsa' : name} `);
+  const left = ALGORITHMS.filter((name) => !seen.some((key) => fits(name, key)));
+  return [...new Set([...left.filter((name) => fits(name, pin)), ...left])];
 }

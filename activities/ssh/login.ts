@@ -5,13 +5,14 @@ import type {
   Client,
   ClientErrorExtensions,
   KeyboardInteractiveAuthMethod,
+  ServerHostKeyAlgorithm,
 } from 'ssh2';
+import { GarboardError } from '../../shared/errors';
 import type { HostKeyPin } from '../../shared/ssh/target';
 import type { Credentials } from './credentials';
 import { seconds } from './deadline';
 import { Dropped, type Hop, hostKeyChanged, refused, subjectOf, unreachable } from './failures';
-import { GarboardError } from '../../shared/errors';
-import { algorithmsFor, pinOf } from './host-key';
+import { fingerprintIn, pinOf } from './host-key';
 import { loadSsh2 } from './library';
 
 export interface Login {
@@ -28,8 +29,19 @@ interface Offer {
   attempt: AnyAuthMethod;
 }
 
-/** Checks the host's key and logs in. `stepMs` bounds the key exchange and each credential. */
-export async function logIn(socket: Duplex, hop: Hop, credentials: Credentials, stepMs: number): Promise<Login> {
+export interface Handshake {
+  credentials: Credentials;
+  hostKeyAlgorithms: ServerHostKeyAlgorithm[];
+  /** Bounds the key exchange, and each credential. */
+  stepMs: number;
+}
+
+/** Checks the host's key and logs in. */
+export async function logIn(
+  socket: Duplex,
+  hop: Hop,
+  { credentials, hostKeyAlgorithms, stepMs }: Handshake,
+): Promise<Login> {
   const client = new (await loadSsh2()).Client();
   if (socket.destroyed) throw new Dropped(hop, 'the connection was closed before the login');
 
@@ -91,13 +103,16 @@ export async function logIn(socket: Duplex, hop: Hop, credentials: Credentials, 
         username: hop.user,
         readyTimeout: 0,
         // The defaults already lead with the quickest key exchange and cipher: Curve25519 and AES-GCM.
-        algorithms: { serverHostKey: algorithmsFor(hop.hostKey), compress: ['none'] },
+        algorithms: { serverHostKey: hostKeyAlgorithms, compress: ['none'] },
         authHandler: (allowed, _partial, next) => next(nextOffer(allowed) as AnyAuthMethod),
         hostVerifier: (key: Buffer) => {
           const presented = pinOf(key);
-          hostKey ??= presented;
-          if (presented !== hostKey) fail(hostKeyChanged(hop, hostKey, presented));
-          return presented === hostKey;
+          if (hostKey && fingerprintIn(hostKey) !== fingerprintIn(presented)) {
+            fail(hostKeyChanged(hop, hostKey, presented));
+            return false;
+          }
+          hostKey = presented;
+          return true;
         },
       });
   });

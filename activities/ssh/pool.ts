@@ -6,6 +6,7 @@ import type { Scope } from '../scope';
 import type { Connection } from './connection';
 import type { Attempt, Dialer } from './dialer';
 import { Dropped, type Hop } from './failures';
+import { fingerprintIn } from './host-key';
 
 export const ATTEMPT_MS = 10_000;
 
@@ -69,7 +70,12 @@ export class Pool {
 
   private shared(hop: Hop, attempt: Attempt): Promise<Connection> {
     const keyFor = (pin: string | undefined): string =>
-      digestOf([attempt.scope.cluster, identityOf(hop), pin, attempt.bastion && wayThrough(attempt.bastion)]);
+      digestOf([
+        attempt.scope.cluster,
+        identityOf(hop),
+        pin && fingerprintIn(pin),
+        attempt.bastion && wayThrough(attempt.bastion),
+      ]);
     const key = keyFor(hop.hostKey);
     const known = this.slots.get(key);
     if (known && (known.connection?.usable ?? true)) return known.dialing;

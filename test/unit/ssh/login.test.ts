@@ -126,6 +126,15 @@ describe('a host key', () => {
     for (const hostKey of hostKeys.map(pinOfKey)) expect(await run({ ...target, hostKey })).toMatchObject({ hostKey });
   });
 
+  it('is found by a bare fingerprint, or reported as changed once every type is tried', async () => {
+    const hostKeys = [newKey('ed25519'), newKey('rsa')];
+    const [{ target, pin, seen }, { run }] = [await host({ hostKeys }), client()];
+    const bare = (key: string) => ({ ...target, hostKey: pinOfKey(key).split(' ')[1] });
+    expect(await failureOf(run(bare(newKey())))).toMatchObject({ code: 'host-key-changed', facts: { presented: pin } });
+    expect(seen.logins).toEqual([]);
+    expect(await run(bare(hostKeys[1]))).toMatchObject({ hostKey: pinOfKey(hostKeys[1]) });
+  });
+
   it.each(['ed25519', 'ecdsa'] as const)('that is not the pinned %s key gets no credential', async (type) => {
     const [server, hostKey] = [await host({ password: 'unsent' }), pinOfKey(newKey(type))];
     const target = { ...server.target, password: await keep('unsent'), hostKey, timeoutMs: 600_000 };
