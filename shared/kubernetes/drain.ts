@@ -13,7 +13,7 @@ export function mustLeave(pod: PodObject): boolean {
     Boolean(pod.spec?.nodeName) &&
     controllerOf(pod)?.kind !== 'DaemonSet' &&
     pod.metadata.annotations?.['kubernetes.io/config.mirror'] === undefined &&
-    !['Succeeded', 'Failed'].includes(pod.status?.phase ?? '')
+    !isFinished(pod)
   );
 }
 
@@ -67,6 +67,11 @@ export function describeLeavers(pods: PodObject[], refusals: ReadonlyMap<string,
 export function graceWithin(pod: PodObject, limit: number): number | undefined {
   if (!isEnding(pod)) return Math.min(pod.spec?.terminationGracePeriodSeconds ?? limit, limit);
   return (pod.metadata.deletionGracePeriodSeconds ?? 0) > limit ? limit : undefined;
+}
+
+/** An evicted pod turns Succeeded or Failed before its volumes are unmounted. The kubelet then ends its grace period. */
+function isFinished({ metadata, status }: PodObject): boolean {
+  return ['Succeeded', 'Failed'].includes(status?.phase ?? '') && !metadata.deletionGracePeriodSeconds;
 }
 
 function controllerOf(pod: PodObject): { kind: string; uid: string } | undefined {

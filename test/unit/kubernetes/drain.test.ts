@@ -8,6 +8,8 @@ it.each([
   ['a bare pod', {}, true],
   ['a pod that has not started', { phase: 'Pending' }, true],
   ['a pod that is ending', ending, true],
+  ['an evicted pod that the kubelet has yet to clear away', { ...ending, phase: 'Failed' }, true],
+  ['a finished pod that only a finalizer keeps', { ...ending, deletionGracePeriodSeconds: 0, phase: 'Failed' }, false],
   ["a DaemonSet's pod", { owner: 'DaemonSet' }, false],
   ['a mirror pod', { annotations: { 'kubernetes.io/config.mirror': 'x' } }, false],
   ['a pod that succeeded', { phase: 'Succeeded' }, false],

@@ -1,5 +1,6 @@
 import { createConnector } from '../../../activities/kubernetes/connect';
 import { nodeActivities } from '../../../activities/kubernetes/nodes';
+import { NO_KEYS } from '../../../shared/kubernetes/fields';
 import { node } from './objects';
 import { accessTo, hangingUpPort, reply, scope, testCluster, tunnels, type Handler } from './servers';
 
@@ -66,6 +67,17 @@ it('an unreachable API never counts as a drained node or a removed member', asyn
   for (const wait of ['drainNode', 'awaitEtcdRemoval', 'endPods'] as const) {
     expect(await activities()[wait](input, scope)).toMatchObject({ done: false });
   }
+});
+
+it('writes fields only to nodes that differ, and names a node that is missing', async () => {
+  const fields = { annotations: {}, labels: { pool: 'db' }, taints: [] };
+  const live = list([node('same', { metadata: fields }), node('differs')]);
+  const { port, requests } = await cluster.serve((_request, response) => reply(response, 200, live));
+  const wanted = ['same', 'differs', 'absent'].map((name) => ({ name, fields, owned: NO_KEYS }));
+  await expect(
+    activities().applyNodeFields({ access: accessTo(cluster.files, [port]), nodes: wanted }, scope),
+  ).rejects.toThrow('absent: the cluster has no such node');
+  expect(requests.filter((request) => !request.startsWith('GET'))).toEqual(['PATCH /api/v1/nodes/differs']);
 });
 
 describe('awaitApi', () => {
