@@ -74,6 +74,9 @@ export class Service {
   }
 
   private async send({ method = 'GET', path, query = {}, document, ifMatch }: Call): Promise<Response> {
+    // A URL would swallow these, and so name another route.
+    const lost = path.find((segment) => /^\.{0,2}$/.test(segment));
+    if (lost !== undefined) throw new GarboardError({ code: 'usage', subject: `"${lost}"`, cause: 'is not a name' });
     const url = new URL(this.endpoint.url);
     url.pathname = [url.pathname.replace(/(\/api)?\/*$/, ''), 'api', ...path.map(encodeURIComponent)].join('/');
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);

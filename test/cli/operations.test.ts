@@ -216,6 +216,20 @@ it.each([
   expect(service.requests).toEqual([{ route: `POST /clusters/prod/${below}`, query }]);
 });
 
+it('cancels the operation that changes the cluster, not a plan beside it, and waits for its end', async () => {
+  const id = service.operation('PUT /clusters/prod', { status: 'cancelled' });
+  const running = { id, cluster: 'prod', action: 'apply', status: 'running', startedAt: '2026-03-01T10:00:00Z' };
+  service.on('GET /clusters/prod/operations', { operations: [{ ...running, id: 'prod.9', planOnly: true }, running] });
+  service.on(`POST /operations/${id}/cancel`, running);
+  expect(await cli.ok(['cancel', 'prod'])).toBe('apply prod was cancelled.\n');
+  expect(routes()).toContain(`POST /operations/${id}/cancel`);
+});
+
+it.each(['', '.', '..'])('sends nothing for the name "%s", which would change the route', async (name) => {
+  expect((await cli.run(['destroy', name, '--approve', 'all'])).stderr).toContain('is not a name');
+  expect(routes()).toEqual([]);
+});
+
 it('lists clusters and snapshots as tables, and prints one output as plain text', async () => {
   const status = { phase: 'ready', version: 'v1.34.3+k3s1', nodes: [{ name: 'one', role: 'server' }] };
   const snapshot = { name: 's', node: 'one', location: 'file:///s', size: 2 ** 21, createdAt: '2026-03-01T10:00:00Z' };
