@@ -57,9 +57,10 @@ function summaryOf(
   about: string,
   { action, planOnly, plan, result, startedAt, endedAt = startedAt }: Operation,
 ): string {
-  const changes = plan && countChanges(plan, planOnly ? 'planned' : 'done');
+  const counted = planOnly || action === 'apply' || action === 'destroy';
+  const changes = plan && counted ? countChanges(plan, planOnly ? 'planned' : 'done') : undefined;
   if (changes === '' && action === 'apply') return `${about}: no changes.`;
-  const detail = changes || (isRecord(result) && typeof result.name === 'string' ? result.name : '');
+  const detail = changes ?? (isRecord(result) && typeof result.name === 'string' ? result.name : '');
   const time = duration(Date.parse(endedAt) - Date.parse(startedAt));
   return `${about}: ${planOnly ? 'planned' : DONE[action]} in ${time}${detail && ` (${detail})`}.`;
 }

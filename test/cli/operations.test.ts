@@ -216,6 +216,12 @@ it.each([
   expect(service.requests).toEqual([{ route: `POST /clusters/prod/${below}`, query }]);
 });
 
+it('names the snapshot that it took', async () => {
+  const plan = planOf([{ action: 'create', resource: 'snapshot', name: 'before' }]);
+  service.operation('POST /clusters/prod/snapshots', { action: 'snapshot', plan, result: { name: 'before-one-17' } });
+  expect(await cli.ok(['snapshot', 'prod'])).toBe('prod: snapshot taken in 0s (before-one-17).\n');
+});
+
 it('cancels the operation that changes the cluster, not a plan beside it, and waits for its end', async () => {
   const id = service.operation('PUT /clusters/prod', { status: 'cancelled' });
   const running = { id, cluster: 'prod', action: 'apply', status: 'running', startedAt: '2026-03-01T10:00:00Z' };
