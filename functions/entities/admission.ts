@@ -9,9 +9,11 @@ export interface Lease {
   fingerprint: string;
 }
 
+export type StopReason = 'cancelled' | 'failed';
+
 export interface OperationEntry extends OperationHeader {
   admitted: boolean;
-  cancelled?: boolean;
+  stopped?: StopReason;
 }
 
 export interface ClusterState {

@@ -1,7 +1,7 @@
 import type { ClusterStatus } from '../../shared/api';
 import type { ClusterRecord, StoredDocument } from '../../shared/cluster-record';
 import { GarboardError } from '../../shared/errors';
-import { admit, type ClusterState } from './admission';
+import { admit, type ClusterState, type StopReason } from './admission';
 import type { Entity } from './entity';
 
 type Entries<State> = { [Key in keyof State]?: Record<string, EntryOf<NonNullable<State[Key]>> | null> };
@@ -30,6 +30,7 @@ export const cluster = {
     /** Stores the document. From here on the cluster exists. */
     begin(cluster, input: Held & { id: string; document: StoredDocument; phase: ClusterStatus['phase'] }): void {
       requireLease(cluster, input);
+      requireUnstopped(cluster, input);
       const { id, document, phase } = input;
       const record = cluster.record ?? { id, document, state: {}, outputs: {}, status: { phase } };
       cluster.record = { ...record, document, status: { ...record.status, phase } };
@@ -67,14 +68,13 @@ export const cluster = {
       if (cluster.record && quiet) applyUpdate(cluster.record, { status });
     },
 
-    cancel(cluster, operation: string): void {
+    /** `failed`: one branch of the operation has failed, so the others need not wait for it any longer. */
+    stop(cluster, { operation, because }: Held & { because: StopReason }): void {
       const entry = cluster.operations.find(({ id }) => id === operation);
-      if (entry) entry.cancelled = true;
+      if (entry) entry.stopped ??= because;
     },
 
-    isCancelled(cluster, operation: string): boolean {
-      return cluster.operations.some(({ id, cancelled }) => id === operation && cancelled);
-    },
+    requireUnstopped,
 
     purged(cluster, operations: string[]): void {
       cluster.expired = cluster.expired.filter(({ id }) => !operations.includes(id));
@@ -84,6 +84,14 @@ export const cluster = {
 
 function scopeHeldBy({ leases }: ClusterState, operation: string): string | undefined {
   return Object.keys(leases).find((scope) => leases[scope]?.operation === operation);
+}
+
+function requireUnstopped({ operations }: ClusterState, { operation }: Held): void {
+  const { stopped, cluster: subject = operation } = operations.find(({ id }) => id === operation) ?? {};
+  if (stopped === 'failed') throw new GarboardError({ code: 'halted', subject, cause: 'another step has failed' });
+  if (stopped !== 'cancelled') return;
+  const remedy = 'Run the command again to go on from here.';
+  throw new GarboardError({ code: 'cancelled', subject, cause: 'the operation was cancelled', remedy });
 }
 
 function requireLease(cluster: ClusterState, { operation }: Held): void {

@@ -67,10 +67,10 @@ export async function getEvents(exchange: Exchange): Promise<HttpResponseInit> {
 export async function cancelOperation({ client, params }: Exchange): Promise<HttpResponseInit> {
   const operation = await readOperation(client, params.id);
   if (operation.status === 'running') {
-    await signalEntity(client, [cluster, operation.cluster], 'cancel', operation.id);
+    await signalEntity(client, [cluster, operation.cluster], 'stop', { operation: operation.id, because: 'cancelled' });
     await poll(
       () => readEntity(client, cluster, operation.cluster),
-      (state) => cluster.operations.isCancelled(state, operation.id),
+      ({ operations }) => operations.some(({ id, stopped }) => id === operation.id && stopped),
       VERDICT_WAIT_MS,
     );
   }

@@ -18,7 +18,8 @@ export function* fanOut<Output>(run: Run, calls: Call<Output>[]): Flow<Outcome<O
 /** The values, or every failure in one error. */
 export function requireAll<T>(outcomes: Outcome<T>[], subject: string): T[] {
   const all = failuresOf(outcomes).flatMap((failure) => (failure.code === 'several' ? (failure.parts ?? []) : failure));
-  const failures = [...new Map(all.map((failure) => [`${failure.subject}: ${failure.cause}`, failure])).values()];
+  const causes = all.some(({ code }) => code !== 'halted') ? all.filter(({ code }) => code !== 'halted') : all;
+  const failures = [...new Map(causes.map((failure) => [`${failure.subject}: ${failure.cause}`, failure])).values()];
   const only = failures.length === 1 ? failures[0] : failures.find(({ code }) => code === 'cancelled');
   if (only) throw new GarboardError(only);
   if (failures.length === 0) return outcomes.map(unwrap);

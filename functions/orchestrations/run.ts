@@ -139,9 +139,12 @@ export class Run {
   /** Call it where stopping leaves the cluster sound. */
   *stopIfCancelled(): Flow {
     const { operation, cluster: name } = this.identity;
-    if (!(yield* this.ask([cluster, name], 'isCancelled', operation))) return;
-    const remedy = 'Run the command again to go on from here.';
-    throw new GarboardError({ code: 'cancelled', subject: name, cause: 'the operation was cancelled', remedy });
+    yield* this.ask([cluster, name], 'requireUnstopped', { operation });
+  }
+
+  /** Makes the operation's other branches stop at their next safe step. */
+  haltOthers(): void {
+    this.tell([cluster, this.identity.cluster], 'stop', { operation: this.identity.operation, because: 'failed' });
   }
 
   report(event: Omit<NewEvent, 'time'>): void {

@@ -16,14 +16,15 @@ export interface WaitTerms {
   uninterruptible?: boolean;
 }
 
-/** Watches for at most `waitMs`, and returns the moment the condition holds. */
-type Look<Input, Seen> = (run: Run, input: Input, waitMs: number) => Flow<Seen>;
+/** Watches for at most `waitMs`, and returns the moment the condition holds. `earlier` looks have come before it. */
+type Look<Input, Seen> = (run: Run, input: Input, waitMs: number, earlier: number) => Flow<Seen>;
 
 interface Waiting<Input> {
   input: Input;
   terms: WaitTerms;
   deadline?: number;
   last: Progress;
+  looks: number;
 }
 
 export interface Wait<Input, Seen> {
@@ -40,28 +41,29 @@ export function defineWait<Input, Seen extends Progress>(id: string, look: Look<
   const keepLooking = workflow(id, function* (run, waiting: Waiting<Input>): Flow<Seen | undefined> {
     const { input, terms, deadline } = waiting;
     let { last } = waiting;
-    for (let looks = 0; looks < LOOKS_PER_HISTORY; looks++) {
+    const lastLook = waiting.looks + LOOKS_PER_HISTORY;
+    for (let { looks } = waiting; looks < lastLook; looks++) {
       if (!terms.uninterruptible) yield* run.stopIfCancelled();
       // The pause frees the activity's slot for others.
       yield* run.sleep(Math.min(last.retryAfterMs ?? DEFAULT_PAUSE_MS, lookTime(run, deadline)));
       // Judged before the look, so that an operation paused past its deadline still looks once more.
       const overdue = lookTime(run, deadline) === 0;
-      const seen = yield* look(run, input, lookTime(run, deadline));
+      const seen = yield* look(run, input, lookTime(run, deadline), looks);
       if (seen.done) return seen;
       if (overdue) throw timedOut(run, terms, seen);
       reportNews(run, terms, seen, last);
       last = seen;
     }
-    run.continueAsNew({ ...waiting, last });
+    run.continueAsNew({ ...waiting, last, looks: lastLook });
     return undefined;
   });
 
   function* wait(run: Run, input: Input, terms: WaitTerms): Flow<Seen> {
     const deadline = terms.timeoutMs > 0 ? run.now + terms.timeoutMs : undefined;
-    const seen = yield* look(run, input, Math.min(lookTime(run, deadline), terms.firstLookMs ?? MAX_LOOK_MS));
+    const seen = yield* look(run, input, Math.min(lookTime(run, deadline), terms.firstLookMs ?? MAX_LOOK_MS), 0);
     if (seen.done) return seen;
     reportNews(run, terms, seen);
-    return (yield* run.call(keepLooking({ input, terms, deadline, last: seen }))) as Seen;
+    return (yield* run.call(keepLooking({ input, terms, deadline, last: seen, looks: 1 }))) as Seen;
   }
 
   return Object.assign(wait, { workflow: keepLooking });

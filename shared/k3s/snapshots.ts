@@ -6,12 +6,17 @@ export function sendsSnapshotsOffHost({ nodes }: K3sCluster): boolean {
 }
 
 /** k3s ends a snapshot's name with the Unix time at which it took it. */
+export function timeOfSnapshot(name: string): string | undefined {
+  const seconds = /-(\d{10})(\.zip)?$/.exec(name)?.[1];
+  return seconds && new Date(Number(seconds) * 1000).toISOString();
+}
+
 export function credentialsForSnapshot(
   snapshot: string,
   { former = [], credentials }: Partial<K3sState>,
 ): K3sCredentials | undefined {
-  const takenAt = Number(/-(\d{10})(\.zip)?$/.exec(snapshot)?.[1]) * 1000;
-  return (former.find(({ until }) => takenAt <= Date.parse(until)) ?? { credentials }).credentials;
+  const takenAt = timeOfSnapshot(snapshot);
+  return former.find(({ until }) => takenAt && takenAt <= until)?.credentials ?? credentials;
 }
 
 /** A cluster's state together with what earlier clusters of its name left behind. */

@@ -34,8 +34,8 @@ export interface K3sState {
   nodes: Record<string, NodeRecord>;
   /** By address: hosts that left the cluster while out of reach, and so still have k3s on them. */
   abandoned: Record<string, NamedRecord>;
-  /** A rotation to this token was begun. */
-  nextToken: SecretRef;
+  /** A rotation to this token was begun. `from` is by the servers' clock, which also dates their snapshots. */
+  nextToken: { token: SecretRef; from: string };
   /** A snapshot opens only with the token that was current when it was taken. Oldest first. */
   former: { credentials: K3sCredentials; until: string }[];
   /** Snapshots have been sent to S3. */

@@ -2,10 +2,11 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { quote } from 'shlex';
 
-export const CLI = resolve(__dirname, '../../dist/cli/garboard.js');
+export const CLI = fileURLToPath(new URL('../../dist/cli/garboard.js', import.meta.url));
 
 export interface CliOptions {
   /** Added to PATH, and to HOME and GARBOARD_HOME inside the CLI's folder. `undefined` removes one. */

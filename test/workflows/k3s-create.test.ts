@@ -32,15 +32,19 @@ describe('creating a k3s cluster', () => {
     expect(configs.map((config) => config['cluster-init'])).toEqual([undefined, undefined, undefined]);
   });
 
-  test.each([true, false])('a second apply restarts nothing (generate_ca_certificates: %s)', async (generate) => {
+  test.each([
+    [SIX, true],
+    [SIX, false],
+    ['s1', false],
+  ])('a second apply of %s restarts nothing (generate_ca_certificates: %s)', async (names, generate) => {
     const { fleet, service } = await startWithFleet();
-    const document = k3sDocument(SIX, { generate_ca_certificates: generate });
+    const document = k3sDocument(names, { generate_ca_certificates: generate });
     await service.apply(document);
 
     const again = await service.apply(document);
 
     expect(again.plan!.changes).toEqual([]);
-    expect([...fleet.hosts.values()].map(({ starts }) => starts)).toEqual([1, 1, 1, 1, 1, 1]);
+    expect([...fleet.hosts.values()].map(({ starts }) => starts)).toEqual(names.split(' ').map(() => 1));
   });
 
   test('a plan changes no host and records no cluster', async () => {

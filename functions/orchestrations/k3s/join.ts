@@ -95,12 +95,10 @@ function* startFounder(site: Site, newcomers: Newcomer[]): Flow<Newcomer[]> {
 }
 
 export const joinServers = workflow('joinServers', function* (run, joining: Joining): Flow<Seen> {
-  const records = requireAll(yield* installAll(run, joining), run.identity.cluster);
+  const outcomes = yield* installAll(run, joining);
+  if (joining.founder) yield* awaitFounder(run, joining.founder, joining);
+  const records = requireAll(outcomes, run.identity.cluster);
   const servers = joining.joiners.map((joiner, index) => ({ ...joiner, record: records[index] ?? joiner.record }));
-  if (joining.founder) {
-    const certificatesExpireAt = yield* run.step(joining.founder.name, 'start', awaitFounder(run, joining));
-    yield* run.save<K3sState>({ state: { founded: true }, status: { certificatesExpireAt } });
-  }
   for (const server of servers.filter(({ founds }) => !founds)) {
     yield* run.step(server.name, 'join', joinServer(run, server, joining));
   }
@@ -126,9 +124,13 @@ function* installAll(run: Run, { joiners, supplies }: Joining): Flow<Outcome<Nod
   return joiners.map((joiner) => outcomes[pending.indexOf(joiner)] ?? { ok: true, value: undefined });
 }
 
-/** Returns when the certificate that it presents expires. */
-function* awaitFounder(run: Run, { access, founder: server, timeoutMs }: Joining): Flow<string | undefined> {
-  return server && (yield* apiReady(run, { access, server }, { step: 'start', timeoutMs })).certificateExpiresAt;
+function* awaitFounder(run: Run, server: Service, { access, timeoutMs }: Joining): Flow {
+  const waiting = apiReady(run, { access, server }, { step: 'start', timeoutMs });
+  const outcome = yield* run.attempt(run.step(server.name, 'start', waiting));
+  // The agents are waiting for it too.
+  if (!outcome.ok) run.haltOthers();
+  const { certificateExpiresAt } = unwrap(outcome);
+  yield* run.save<K3sState>({ state: { founded: true }, status: { certificatesExpireAt: certificateExpiresAt } });
 }
 
 function* joinServer(run: Run, server: Joiner, { access, timeoutMs }: Joining): Flow {
@@ -138,7 +140,8 @@ function* joinServer(run: Run, server: Joiner, { access, timeoutMs }: Joining): 
 
 function* startAgents(run: Run, agents: Joiner[], joining: Joining): Flow {
   // An agent that finds no server backs off for up to ten seconds, so waiting here is quicker.
-  yield* awaitFounder(run, joining);
+  const { founder, access, timeoutMs } = joining;
+  if (founder) yield* apiReady(run, { access }, { step: 'start', timeoutMs });
   const starts = agents.map(({ name, record }) =>
     activityCall('startNode', { ...hostOf(run, name, record.ssh), role: 'agent' }),
   );
@@ -147,7 +150,7 @@ function* startAgents(run: Run, agents: Joiner[], joining: Joining): Flow {
 }
 
 function* becomeReady(run: Run, joiners: Joiner[], { access, ready, timeoutMs }: Joining): Flow {
-  const nodes = joiners.map((joiner) => expectedOf(joiner, ready));
+  const nodes = joiners.map((joiner) => ({ ...expectedOf(joiner, ready), started: joiner.record.role === 'server' }));
   yield* nodesUp(run, { access, nodes }, { step: 'become ready', timeoutMs });
   yield* run.activity.applyNodeFields({
     access,

@@ -6,6 +6,7 @@ import { planCluster, type K3sPlan } from '../../../shared/k3s/plan/plan';
 import { quorumFailure } from '../../../shared/k3s/plan/quorum';
 import type { Revision } from '../../../shared/k3s/plan/revision';
 import type { Situation } from '../../../shared/k3s/plan/situation';
+import { timeOfSnapshot } from '../../../shared/k3s/snapshots';
 import type { K3sState } from '../../../shared/k3s/state';
 import { someOf } from '../../../shared/lists';
 import type { OperationOptions } from '../../../shared/operation';
@@ -75,15 +76,13 @@ function* rotateCertificates(site: Site): Flow {
 /** Agents have a token of their own, and keep it. */
 function* rotateToken(site: Site, state: Partial<K3sState>): Flow {
   const { run, plan, credentials } = site;
-  const hasSnapshots = plan.datastore === 'etcd';
-  if (hasSnapshots && !state.nextToken) yield* snapshotBeforeChange(site);
-  const newToken = state.nextToken ?? (yield* run.activity.createServerToken({ caHash: credentials.caHash }));
-  yield* site.record({}, { nextToken: newToken });
+  const nextToken = state.nextToken ?? (yield* beginRotation(site));
+  const { token: newToken } = nextToken;
 
   const rotation = run.activity.rotateToken({ ...site.anchor, token: credentials.token, newToken });
   yield* run.step(plan.anchor.name, 'rotate the token', rotation);
   site.credentials = { ...credentials, token: newToken };
-  const former = [...(state.former ?? []), { credentials, until: run.time }];
+  const former = [...(state.former ?? []), { credentials, until: nextToken.from }];
   yield* site.record({}, { credentials: site.credentials, former, nextToken: null });
 
   // The old token no longer opens the data. Every server gets the new one before any restarts, so none can fall back.
@@ -98,7 +97,16 @@ function* rotateToken(site: Site, state: Partial<K3sState>): Flow {
     1,
   );
   yield* rewriteAnchor(site);
-  if (hasSnapshots) yield* takeSnapshot(run, site.anchor, 'after-rotation');
+  if (plan.datastore === 'etcd') yield* takeSnapshot(run, site.anchor, 'after-rotation');
+}
+
+function* beginRotation(site: Site): Flow<K3sState['nextToken']> {
+  const { run, plan, credentials } = site;
+  const snapshot = plan.datastore === 'etcd' ? yield* snapshotBeforeChange(site) : '';
+  const token = yield* run.activity.createServerToken({ caHash: credentials.caHash });
+  const nextToken = { token, from: timeOfSnapshot(snapshot) ?? run.time };
+  yield* site.record({}, { nextToken });
+  return nextToken;
 }
 
 function withRole({ plan }: Site, role: string): Revision[] {

@@ -46,7 +46,10 @@ export function* rewriteFiles(site: Site): Flow {
 export function* rewriteAnchor(site: Site): Flow {
   const { run, plan, cluster } = site;
   const other = joinTargets(cluster, plan.anchor)({ node: plan.anchor });
-  if (other) yield* run.activity.changeNode({ ...site.anchor, setup: setupOf(site, plan, plan.anchor, other) });
+  // A founder that made its own CAs was given tokens that could not name them yet.
+  const hasShortTokens = plan.founding && !cluster.generateCa;
+  if (other || hasShortTokens)
+    yield* run.activity.changeNode({ ...site.anchor, setup: setupOf(site, plan, plan.anchor, other) });
 }
 
 export function* recordResult(site: Site): Flow {

@@ -11,13 +11,14 @@ import { hostOf, type Host, type Site } from './site';
 /** k3s never prunes snapshots that were asked for. */
 const BEFORE_CHANGE = { prefix: 'before-change', keep: 5 };
 
-export function* snapshotBeforeChange({ run, anchor }: Site): Flow {
+/** Returns its name. */
+export function* snapshotBeforeChange({ run, anchor }: Site): Flow<string> {
   const taking = run.activity.takeSnapshot({
     ...anchor,
     name: uniqueName(run, BEFORE_CHANGE.prefix),
     prune: BEFORE_CHANGE,
   });
-  yield* run.step(anchor.claim.node, 'take a snapshot', taking);
+  return (yield* run.step(anchor.claim.node, 'take a snapshot', taking)).name;
 }
 
 export function* takeSnapshot(run: Run, host: Host, prefix: string): Flow<{ name: string }> {

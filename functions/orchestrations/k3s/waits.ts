@@ -2,6 +2,7 @@
 import { GarboardError } from '../../../shared/errors';
 import type { Role } from '../../../shared/k3s/cluster';
 import type { ClusterAccess } from '../../../shared/kubernetes/access';
+import type { NodeGoal } from '../../../shared/kubernetes/readiness';
 import type { Progress } from '../../../shared/progress';
 import type { SshTarget } from '../../../shared/ssh/target';
 import type { ActivityInput, Flow, Run } from '../run';
@@ -13,30 +14,34 @@ export interface Service {
   ssh: SshTarget;
 }
 
-export type Expected = Service & Omit<ActivityInput<'awaitNodes'>['nodes'][number], 'name'>;
+/** `started`: it is known to have got through its start. */
+export type Expected = Service & NodeGoal & { started?: boolean };
 
 /** Of the nodes that are late, so many have their log read at each look. */
 const MAX_DIAGNOSES = 3;
 
 export const serviceActive = defineWait('serviceActive', lookAtService);
 
+/** With `server`, its log says why the API is late. */
 export const apiReady = defineWait(
   'apiReady',
-  function* (run, { access, server }: { access: ClusterAccess; server: Service }, waitMs) {
+  function* (run, { access, server }: { access: ClusterAccess; server?: Service }, waitMs, earlier) {
     const seen = yield* run.activity.awaitApi({ access, waitMs });
-    if (seen.done) return seen;
+    if (seen.done || !server) return seen;
     const what = Object.values(seen.waitingFor).join(', ');
-    return { ...seen, waitingFor: { [server.name]: `${what}${yield* diagnose(run, server)}` } };
+    const why = isTimeToDiagnose(waitMs, earlier) ? yield* diagnose(run, server) : '';
+    return { ...seen, waitingFor: { [server.name]: `${what}${why}` } };
   },
 );
 
 /** Asks the API. Only a node that is late has its host asked, as that is where a failure to start or join shows. */
 export const nodesUp = defineWait(
   'nodesUp',
-  function* (run, { access, nodes }: { access: ClusterAccess; nodes: Expected[] }, waitMs): Flow<Progress> {
-    const conditions = nodes.map(({ ssh, role, ...condition }) => condition);
+  function* (run, { access, nodes }: { access: ClusterAccess; nodes: Expected[] }, waitMs, earlier): Flow<Progress> {
+    const conditions = nodes.map(({ ssh, role, started, ...condition }) => condition);
     const { done, waitingFor, pending } = yield* run.activity.awaitNodes({ access, nodes: conditions, waitMs });
-    for (const node of nodes.filter(({ name }) => pending.includes(name)).slice(0, MAX_DIAGNOSES)) {
+    const suspects = nodes.filter(({ name, started }) => pending.includes(name) && !(started && earlier === 0));
+    for (const node of isTimeToDiagnose(waitMs, earlier) ? suspects.slice(0, MAX_DIAGNOSES) : []) {
       waitingFor[node.name] = `${waitingFor[node.name] ?? 'the API'}${yield* diagnose(run, node)}`;
     }
     return { done, waitingFor };
@@ -72,6 +77,11 @@ function* lookAtService(run: Run, { name, role, ssh }: Service, waitMs: number):
     remedy: `Mend what its log names, and apply again. The whole log: journalctl -u ${role === 'server' ? 'k3s' : 'k3s-agent'}`,
     log,
   });
+}
+
+/** After the first look, then once a minute, and at the deadline. */
+function isTimeToDiagnose(waitMs: number, earlier: number): boolean {
+  return earlier % 3 === 0 || waitMs === 0;
 }
 
 function* diagnose(run: Run, service: Service): Flow<string> {
