@@ -66,23 +66,28 @@ export function subjectOf({ claim, node, ssh }: Target): string {
   return claim?.node ?? node ?? ssh.host;
 }
 
+/** Makes the node the subject of an error that names an address or a URL. */
+export function rethrowFor(target: Target): (error: unknown) => never {
+  return (error) => {
+    const subject = subjectOf(target);
+    if (!(error instanceof GarboardError) || error.failure.subject === subject) throw error;
+    const cause = `${error.failure.subject}: ${error.failure.cause}`;
+    throw new GarboardError({ ...error.failure, subject, cause, transient: error.transient });
+  };
+}
+
 export function scriptRunner(ssh: Ssh): RunScript {
   return async (target, script, scope) => {
     const { input, timeoutMs = TIMEOUT_MS } = script;
-    const subject = subjectOf(target);
     const { exitCode, stdout, stderr, hostKey, bastionHostKey } = await ssh
       .run(target.ssh, { text: scriptText(target, script), input, timeoutMs }, scope)
-      .catch((error: unknown) => {
-        if (!(error instanceof GarboardError) || error.failure.subject === subject) throw error;
-        const cause = `${error.failure.subject}: ${error.failure.cause}`;
-        throw new GarboardError({ ...error.failure, subject, cause, transient: error.transient });
-      });
+      .catch(rethrowFor(target));
     const said = new Report(stdout);
     if (exitCode === 0) return Object.assign(said, { hostKey, bastionHostKey });
     const log = await redactedLog(stderr, said, scope);
     throw new GarboardError({
       code: said.text('code') || 'host-script-failed',
-      subject,
+      subject: subjectOf(target),
       cause: scope.secrets.redact(said.text('cause')) || `could not ${script.purpose} (exit status ${exitCode})`,
       ...(said.text('remedy') && { remedy: said.text('remedy') }),
       ...(log.length > 0 && { log }),

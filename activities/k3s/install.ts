@@ -8,7 +8,7 @@ import type { SecretRef } from '../../shared/secrets';
 import type { TlsFiles } from '../pki';
 import type { Scope } from '../scope';
 import { renderConfig, renderEnvFile, renderRegistries } from './file-formats';
-import type { Host, HostScript, RunScript, Values } from './host-script';
+import { rethrowFor, type Host, type HostScript, type RunScript, type Values } from './host-script';
 import { binaryOf, fetchBinary, shown } from './releases';
 import binary from './scripts/binary.sh';
 import change from './scripts/change.sh';
@@ -87,7 +87,7 @@ export function installActivities(run: RunScript): InstallActivities {
         if (input.delivery === 'download' || !['download-failed', 'no-downloader'].includes(code)) throw error;
       }
     }
-    const bytes = await fetchBinary({ url, checksum });
+    const bytes = await fetchBinary({ url, checksum }).catch(rethrowFor(input));
     await run(input, { ...script, values: { ...values, delivery: 'upload' }, input: bytes }, scope);
   }
 
