@@ -40,7 +40,9 @@ export async function startEmbedded(home: string, serve?: ServeOptions): Promise
     timers: Boolean(serve),
   }).catch((error: unknown) => {
     if (error instanceof DatabaseInUse) return undefined;
-    throw error;
+    if ((error as NodeJS.ErrnoException).syscall !== 'listen') throw error;
+    const remedy = 'Choose another with --port.';
+    throw new GarboardError({ code: 'usage', subject: `port ${serve?.port}`, cause: systemCause(error), remedy });
   });
   if (!host) return undefined;
   onExit(() => host.stop());

@@ -134,6 +134,10 @@ describe('serve', () => {
     expect((await ended).code).toBe(0);
   });
 
+  it('names a port that is taken', async () => {
+    expect((await cli.run(['serve', '--port', `${port}`])).stderr).toMatch(/address already in use.*--port/);
+  });
+
   it('resumes what was paused, and does not print a key that it was given', async () => {
     await pausedApply();
     const [{ process, ended }] = await Promise.all([
