@@ -1,6 +1,7 @@
 import type { Action, Change, ClusterStatus } from '../../shared/api';
 import type { StoredDocument } from '../../shared/cluster-record';
 import type { Failure } from '../../shared/errors';
+import type { ClusterAccess } from '../../shared/kubernetes/access';
 import type { OperationOptions } from '../../shared/operation';
 import type { Flow, Run } from './run';
 import type { Workflow } from './workflow';
@@ -39,5 +40,7 @@ export type Propose<Document, State> = (run: Run, task: Task<Document, State>) =
 export interface KindWorkflows<Document = never, State = never> {
   /** `forget` here is that of one node. */
   actions: Record<'apply' | 'destroy', Propose<Document, State>> & Partial<Record<Action, Propose<Document, State>>>;
+  /** The way to its Kubernetes API, once it has one. */
+  access(document: Document, state: Partial<State>): ClusterAccess | undefined;
   children: Workflow[];
 }

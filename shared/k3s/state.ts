@@ -52,11 +52,10 @@ export function accessThrough(nodes: Pick<NodeRecord, 'ssh' | 'apiPort'>[], { pk
   return { via: 'k3s', pki, servers };
 }
 
-/** Through the servers that are members, or else those that may have become one. */
-export function recordedAccess(nodes: NodeRecord[], credentials: K3sCredentials): ClusterAccess {
+/** Through the servers that are members, or else those that may be one. Unset until the cluster is founded. */
+export function recordedAccess(state: Partial<K3sState>, nodes = recordedNodes(state)): ClusterAccess | undefined {
+  if (!state.founded || !state.credentials) return undefined;
   const order = ['member', 'joining', 'leaving'];
-  return accessThrough(
-    nodes.toSorted((a, b) => order.indexOf(a.phase) - order.indexOf(b.phase)),
-    credentials,
-  );
+  const membersFirst = nodes.toSorted((a, b) => order.indexOf(a.phase) - order.indexOf(b.phase));
+  return accessThrough(membersFirst, state.credentials);
 }

@@ -1,6 +1,6 @@
 import { resolveCluster } from '../../../shared/k3s/resolve';
 import type { K3sDocument } from '../../../shared/k3s/schema';
-import type { K3sState } from '../../../shared/k3s/state';
+import { recordedAccess, type K3sState } from '../../../shared/k3s/state';
 import type { KindWorkflows, Task } from '../kind';
 import { done } from '../run';
 import { proposeApply, type K3sRequest } from './apply';
@@ -30,5 +30,6 @@ export const k3s: KindWorkflows<K3sDocument, K3sState> = {
       proposeRestore(run, requestOf(task), { snapshot: task.options.snapshot ?? '', remains: task.remains }),
     rotate: (run, task) => proposeRotation(run, requestOf(task), task.options.rotate),
   },
+  access: (_document, state) => recordedAccess(state),
   children: [inspectNode, installK3s, joinServers, joinAgents, restartNode, removeNode, uninstallK3s, ...waits],
 };

@@ -66,9 +66,8 @@ export function* observe(run: Run, wish: Wish, planOnly: boolean): Flow<Situatio
 
 function recordedApi(wish: Wish): Call<LiveNode[]>[] {
   const { state, cluster } = wish;
-  if (!state.founded || !state.credentials) return [];
-  const access = recordedAccess(withCurrentLogins(recordedNodes(state), cluster.nodes), state.credentials);
-  return [activityCall('readNodes', { access, keys: keysToRead(wish) }, BRIEFLY)];
+  const access = recordedAccess(state, withCurrentLogins(recordedNodes(state), cluster.nodes));
+  return access ? [activityCall('readNodes', { access, keys: keysToRead(wish) }, BRIEFLY)] : [];
 }
 
 /** The cluster's CAs come from one of its servers, and with them its API can be asked. */
