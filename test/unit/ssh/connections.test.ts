@@ -5,7 +5,7 @@ import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { newKey } from '../../support/ssh-server';
-import { afterTest, client, failureOf, host, scope, until, userKey } from './fixture';
+import { afterTest, client, failureOf, host, scope, until, userKey } from '../../support/ssh-fixture';
 
 async function tcpServer(serve: (socket: Socket) => void) {
   const server = createServer((socket) => serve(socket.on('error', () => undefined)));

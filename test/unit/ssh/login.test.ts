@@ -3,7 +3,7 @@ import { createPrivateKey } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { newKey, pinOfKey } from '../../support/ssh-server';
-import { afterTest, client, failureOf, folder, host, scope, userKey } from './fixture';
+import { afterTest, client, failureOf, folder, host, scope, userKey } from '../../support/ssh-fixture';
 
 const keep = (value: string) => scope.secrets.keep(value);
 const PASSPHRASE = 'correct hörse';

@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { MarkedOutput } from '../../../activities/ssh/marked-output';
 import { rootCommand } from '../../../activities/ssh/root-command';
 import { quote } from '../../../shared/shell';
-import { client, failureOf, folder, host, scope, until } from './fixture';
+import { client, failureOf, folder, host, scope, until } from '../../support/ssh-fixture';
 
 describe('a script', () => {
   it('gives its exit code and exact output, without the noise of the login shell, in one command', async () => {

@@ -2,11 +2,11 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createSsh, type Script, type SshOptions } from '../../../activities/ssh/ssh';
-import type { GarboardError } from '../../../shared/errors';
-import type { SshTarget } from '../../../shared/ssh/target';
-import { memoryScope } from '../../support/memory-secret-store';
-import { newKey, type SshServerOptions, startSshServer } from '../../support/ssh-server';
+import { createSsh, type Script, type SshOptions } from '../../activities/ssh/ssh';
+import type { GarboardError } from '../../shared/errors';
+import type { SshTarget } from '../../shared/ssh/target';
+import { memoryScope } from './memory-secret-store';
+import { newKey, type SshServerOptions, startSshServer } from './ssh-server';
 
 export const userKey = newKey();
 export const scope = memoryScope();
