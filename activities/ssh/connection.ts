@@ -1,6 +1,7 @@
 import type { Duplex } from 'node:stream';
+import { promisify } from 'node:util';
 import pLimit from 'p-limit';
-import type { Client, ClientChannel } from 'ssh2';
+import type { Client, ClientCallback, ClientChannel } from 'ssh2';
 import type { HostKeyPin } from '../../shared/ssh/target';
 import { streamOf } from './channel-stream';
 import { seconds, within } from './deadline';
@@ -9,7 +10,11 @@ import type { Login } from './login';
 
 /** sshd's MaxSessions is 10 by default, and it frees a session a moment after the command ends. */
 const SESSIONS_AT_ONCE = 8;
-const KEEPALIVES_MISSED = 6;
+/** Unanswered keepalives after which new work goes to a new connection, and after which running work fails. */
+const MISSED_TO_DOUBT = 2;
+const MISSED_TO_CLOSE = 6;
+/** SSH_OPEN_ADMINISTRATIVELY_PROHIBITED */
+const PROHIBITED = 1;
 
 export interface Timing {
   /** An unused connection is closed after this long. */
@@ -35,6 +40,7 @@ export class Connection {
   private readonly client: Client;
   private readonly socket: Duplex;
   private readonly idle: NodeJS.Timeout;
+  private readonly onSilence = new Set<() => void>();
   private users = 0;
   private retired = false;
   private missed = 0;
@@ -88,25 +94,17 @@ export class Connection {
     this.socket.destroy();
   }
 
-  exec(command: string): Promise<ClientChannel> {
-    const opening = this.open((opened) => this.client.exec(command, opened));
-    return within(this.timing.keepaliveMs * 2, opening, () => {
-      this.retire();
-      return new Dropped(this.hop, `SSH did not answer within ${seconds(this.timing.keepaliveMs * 2)}`);
-    });
+  exec(command: string, timeoutMs: number): Promise<ClientChannel> {
+    return this.open((opened) => this.client.exec(command, opened), timeoutMs);
   }
 
-  async forward(to: { host: string; port: number }, timeoutMs: number): Promise<Duplex> {
+  async forward({ host, port }: { host: string; port: number }, timeoutMs: number): Promise<Duplex> {
     const release = this.hold();
-    const opening = this.open((opened) => this.client.forwardOut('127.0.0.1', 0, to.host, to.port, opened));
     try {
-      const channel = await within(timeoutMs, opening, () => {
-        opening.then((late) => late.resume().close()).catch(() => undefined);
-        // A live peer has answered a keepalive by now, so the silence is that of the address beyond it.
-        if (this.missed < 2) return new ChannelRefused(`no answer within ${seconds(timeoutMs)}`, false);
-        this.retire();
-        return new Dropped(this.hop, `SSH did not answer within ${seconds(timeoutMs)}`);
-      });
+      const channel = await this.open(
+        (opened) => this.client.forwardOut('127.0.0.1', 0, host, port, opened),
+        timeoutMs,
+      );
       return streamOf(channel).once('close', release);
     } catch (error) {
       release();
@@ -114,27 +112,33 @@ export class Connection {
     }
   }
 
-  private async open(
-    request: (opened: (error: Error | undefined, channel: ClientChannel) => void) => void,
-  ): Promise<ClientChannel> {
+  private async open(request: (opened: ClientCallback) => void, timeoutMs: number): Promise<ClientChannel> {
+    const opening = promisify(request)();
+    let giveUp!: () => void;
+    const silence = new Promise<never>((_resolve, reject) => (giveUp = () => reject(new Error('silent'))));
+    this.onSilence.add(giveUp);
     try {
-      return await new Promise((resolve, reject) =>
-        request((error, channel) => (error ? reject(error) : resolve(channel))),
-      );
+      const timedOut = (): Error => new Error(`no answer within ${seconds(timeoutMs)}`);
+      return await within(timeoutMs, Promise.race([opening, silence]), timedOut);
     } catch (error) {
-      if (this.closed) throw new Dropped(this.hop, 'the connection was lost');
+      opening.then((late) => late.resume().close()).catch(() => undefined);
+      if (this.closed || this.missed >= MISSED_TO_DOUBT) {
+        this.retire();
+        throw new Dropped(this.hop, 'the connection was lost');
+      }
       const { message, reason } = error as Error & { reason?: number };
-      // 1 is SSH_OPEN_ADMINISTRATIVELY_PROHIBITED.
-      throw new ChannelRefused(message.replace('(SSH) Channel open failure: ', ''), reason === 1);
+      throw new ChannelRefused(message.replace('(SSH) Channel open failure: ', ''), reason === PROHIBITED);
+    } finally {
+      this.onSilence.delete(giveUp);
     }
   }
 
   /** ssh2's own keepalive would hold the process open, and counts only replies, which an upload delays. */
   private checkAlive(): void {
-    if (this.closed || this.missed >= KEEPALIVES_MISSED) return this.close();
+    if (this.closed || this.missed >= MISSED_TO_CLOSE) return this.close();
     // Behind a busy bastion, this connection's bytes may still be waiting their turn.
     if (this.bastion?.socket.writableLength && this.bastion.missed === 0) return;
-    this.missed++;
+    if (this.missed++ >= MISSED_TO_DOUBT) for (const giveUp of this.onSilence) giveUp();
     // Cancels a forwarding that does not exist. Every server answers that, and nothing changes.
     if (this.socket.writable) this.client.unforwardIn('127.0.0.1', 0, () => undefined);
   }

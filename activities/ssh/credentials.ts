@@ -18,6 +18,11 @@ export interface Credentials {
   agent?: BaseAgent<ParsedKey>;
 }
 
+/** A password that was read from a file ends in that file's line break. */
+export function asTyped(password: string | undefined): string | undefined {
+  return password?.replace(/\r?\n$/, '');
+}
+
 /** Turns an endpoint's references into what a login offers. */
 export class Keyring {
   /** Unlocking a key is slow by design, and a hundred hosts share one. */
@@ -31,13 +36,13 @@ export class Keyring {
       throw badCredential(hop, 'SSH user certificates are not supported', remedy);
     }
     const { privateKey, passphrase, password } = await secrets.reveal(hop);
-    const key = privateKey ? await this.unlock(hop, privateKey, passphrase) : undefined;
+    const key = privateKey ? await this.unlock(hop, privateKey, asTyped(passphrase)) : undefined;
     const agent = await this.agentFor(hop).catch((error: unknown) => {
       if (key || password) return undefined;
       const cause = `there is no private key or password to log in with, and ${messageOf(error)}`;
       throw badCredential(hop, cause, 'Give a private key or a password, or load a key into an agent with ssh-add');
     });
-    return { key, password, agent };
+    return { key, password: asTyped(password), agent };
   }
 
   private async unlock(hop: Hop, text: string, passphrase: string | undefined): Promise<ParsedKey> {

@@ -9,6 +9,7 @@ import { Dropped, type Hop } from './failures';
 import { fingerprintIn } from './host-key';
 
 export const ATTEMPT_MS = 10_000;
+const MIN_RETRIES = 3;
 
 interface Slot {
   dialing: Promise<Connection>;
@@ -60,9 +61,10 @@ export class Pool {
         const mayPass = timeoutMs ? error.transient || refused : error instanceof Dropped;
         if (!mayPass) throw error;
         if (refused) refusal = error;
+        // Among many hosts, the whole time may have gone on waiting for a turn.
+        const spent = Date.now() >= deadline && !(error instanceof Dropped && failures < MIN_RETRIES);
         // sshd hangs up on an address whose logins keep failing, which would hide the cause.
-        if (Date.now() >= deadline || closings !== this.closings)
-          throw error instanceof Dropped ? (refusal ?? error) : error;
+        if (spent || closings !== this.closings) throw error instanceof Dropped ? (refusal ?? error) : error;
         await pause(refused ? Math.min(500 * 2 ** refusals++, 4000) : Math.min(125 * 2 ** failures++, 1000), deadline);
       }
     }
@@ -124,5 +126,5 @@ function wayThrough(bastion: Connection): unknown {
 
 /** Until the next multiple of `stepMs`, so that the hosts behind one bastion wake together and share an attempt. */
 function pause(stepMs: number, deadline: number): Promise<void> {
-  return sleep(Math.min(stepMs - (Date.now() % stepMs), deadline - Date.now()));
+  return sleep(Math.min(stepMs - (Date.now() % stepMs), Math.max(deadline - Date.now(), 125)));
 }

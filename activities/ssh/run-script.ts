@@ -10,6 +10,8 @@ import type { Script, ScriptResult } from './ssh';
 
 const MAX_OUTPUT_MB = 4;
 const LOG_LINES = 8;
+/** Long enough for the keepalives to show that a pooled connection is dead. */
+const MIN_OPEN_MS = 20_000;
 
 type Output = Pick<ScriptResult, 'exitCode' | 'stdout' | 'stderr'>;
 
@@ -30,7 +32,7 @@ export function runScript(connection: Connection, script: Script, sudoPassword: 
 async function openSession(connection: Connection, line: string, deadline: number): Promise<ClientChannel> {
   for (let tries = 1; ; tries++) {
     try {
-      return await connection.exec(line);
+      return await connection.exec(line, Math.max(deadline - Date.now(), MIN_OPEN_MS));
     } catch (error) {
       if (!(error instanceof ChannelRefused)) throw error;
       const mayFree = connection.sessions.activeCount > 1 || tries < 6;

@@ -3,6 +3,7 @@ import { GarboardError } from '../../shared/errors';
 import type { HostKeys, SshTarget } from '../../shared/ssh/target';
 import type { Scope } from '../scope';
 import { ChannelRefused, type Timing } from './connection';
+import { asTyped } from './credentials';
 import { Dialer } from './dialer';
 import { forwardingProhibited, subjectOf } from './failures';
 import { ATTEMPT_MS, Pool } from './pool';
@@ -42,7 +43,7 @@ export function createSsh({ agentSocket, idleMs = 120_000, keepaliveMs = 5000 }:
   const pool = new Pool(new Dialer(agentSocket, { idleMs, keepaliveMs }));
   return {
     async run(target, script, scope) {
-      const sudoPassword = await scope.secrets.reveal(target.sudoPassword ?? target.password);
+      const sudoPassword = asTyped(await scope.secrets.reveal(target.sudoPassword ?? target.password));
       return pool.use(target, scope, async (connection) => ({
         ...(await runScript(connection, script, sudoPassword)),
         hostKey: connection.hostKey,

@@ -45,7 +45,7 @@ describe('a private key', () => {
   it.each([['-t ed25519'], ['-t ecdsa -m PEM']])('tells a wrong passphrase from a refusal: %s', async (options) => {
     const { clear, locked } = lockedKey(...options.split(' '));
     const [server, other, { run }] = [await host({ authorized: [clear] }), await host(), client()];
-    const [privateKey, passphrase] = [await keep(locked), await keep(PASSPHRASE)];
+    const [privateKey, passphrase] = [await keep(locked), await keep(`${PASSPHRASE}\n`)];
 
     const missing = await failureOf(run({ ...server.target, privateKey }));
     expect(missing).toMatchObject({ code: 'ssh-credential', cause: 'the private key is encrypted' });
@@ -80,6 +80,7 @@ describe('a password', () => {
     const [{ target }, { run }] = [await host({ password: 'pass wörd', interactive }), client()];
     const given = async (password: string) => ({ ...target, privateKey: undefined, password: await keep(password) });
     expect(await run(await given('pass wörd'))).toMatchObject({ exitCode: 0 });
+    expect(await run(await given('pass wörd\r\n'))).toMatchObject({ exitCode: 0 });
     expect(await failureOf(run(await given('wrong')))).toMatchObject({ cause: 'the server refused the password' });
   });
 

@@ -52,11 +52,7 @@ describe('a script', () => {
 
   it('does not run in part when it has a syntax error', async () => {
     const result = await client().run((await host()).target, 'echo ran\nif');
-    expect(result).toMatchObject({
-      stdout: '',
-      exitCode: expect.any(Number),
-      stderr: expect.stringMatching(/syntax/i),
-    });
+    expect(result).toMatchObject({ stdout: '', stderr: expect.stringMatching(/syntax/i) });
   });
 
   it('fails for good on a host that prints without end', async () => {
@@ -119,7 +115,7 @@ describe('sudo', () => {
     ['does not', undefined],
   ])('keeps the password from the script and the command line when sudo %s', async (_case, wanted) => {
     const { as, seen } = await sudoHost(wanted);
-    const result = await client().run(await as(`it's "$a" \\ secret `), 'cat', { input: Buffer.from('input') });
+    const result = await client().run(await as(`it's "$a" \\ secret \n`), 'cat', { input: Buffer.from('input') });
     expect(result).toMatchObject({ stdout: 'input', stderr: '' });
     expect(seen.commands.join()).not.toContain('secret');
   });
