@@ -36,10 +36,8 @@ function claimOf(said: Report): Claim | undefined {
 }
 
 function socketsOf(said: Report): Socket[] {
-  const sockets = said.text('sockets').matchAll(/^\/proc\/net\/(tcp|udp)6?: *\d+: \w+:(\w+) \S+ (\w+) /gm);
-  return [...sockets]
-    .filter(([, protocol, , state]) => protocol === 'udp' || state === '0A')
-    .map(([, protocol, port = '']) => ({ protocol: protocol as Socket['protocol'], port: Number.parseInt(port, 16) }));
+  const sockets = said.text('sockets').matchAll(/^(tcp|udp) +\S+ +\d+ +\d+ +\S+:(\d+) /gm);
+  return [...sockets].map(([, protocol, port]) => ({ protocol: protocol as Socket['protocol'], port: Number(port) }));
 }
 
 function folderOf(said: Report, index: number): Folder {

@@ -51,7 +51,7 @@ inspect_installation() {
 
 inspect_free_host() {
   data=$wanted_data
-  say_output sockets grep -s ':0000 0[A7] ' /proc/net/tcp /proc/net/tcp6 /proc/net/udp /proc/net/udp6
+  say_output sockets ss -lntu 2>/dev/null
   find_overrides
   for file in "$config" $overrides; do
     if [ -s "$file" ] && ! is_ours "$file"; then say leftover "$file"; fi
@@ -66,7 +66,7 @@ inspect_host() {
   elif [ -d /run/openrc ] || has openrc-run; then
     say init openrc
   fi
-  for tool in cmp flock grep ip sed sha256sum stat sync timeout; do has "$tool" || say missing "$tool"; done
+  for tool in cmp flock grep ip sed sha256sum ss stat sync timeout; do has "$tool" || say missing "$tool"; done
   [ ! -e /run/systemd/container ] || say container true
   [ ! -e /usr/share/selinux/packages/k3s.pp ] || say selinux-policy true
   say_names nm-cloud-setup "$units"/*.wants/nm-cloud-setup.*
@@ -79,7 +79,7 @@ inspect_host() {
   find_place "$data/data" && data_place=$place
   find_place "$bin"
   say places "$data_place$newline$place"
-  say_output space stat -fc '%a %S' "$data_place" "$place"
+  is_installed || say_output space stat -fc '%a %S' "$data_place" "$place"
   say_files "$state/claim" /etc/machine-id /sys/class/dmi/id/product_uuid /proc/device-tree/serial-number \
     /proc/self/mounts /proc/net/dev /proc/cgroups /sys/fs/cgroup/cgroup.controllers /sys/fs/selinux/enforce
 }

@@ -11,7 +11,8 @@ const fit = {
   init: 'systemd',
   addresses:
     '1: lo    inet 127.0.0.1/8 scope host lo\n2: eth0    inet 192.0.2.1/24 brd 192.0.2.255\n2: eth0    inet6 fd00::1/64',
-  sockets: '/proc/net/tcp:   0: 00000000:0016 00000000:0000 0A 00000000:00000000',
+  sockets:
+    'Netid State  Recv-Q Send-Q Local Address:Port Peer Address:Port\ntcp   LISTEN 0      128    0.0.0.0:22   0.0.0.0:*',
   places: '/var/lib\n/usr/local/bin',
   space: '1000000 4096\n1000000 4096\n',
   '/proc/self/mounts': '/dev/a / ext4 rw 0 0\ntmpfs /tmp tmpfs rw,noexec 0 0\n/dev/b /var/li ext4 noexec 0 0\n',
@@ -31,7 +32,7 @@ const cgroupV1 = (line: string) => ({
   '/sys/fs/cgroup/cgroup.controllers': undefined,
   '/proc/cgroups': `cpu\t1\t1\t1\n${line}\n`,
 });
-const apiTaken = { sockets: `/proc/net/tcp6:  12: ${'0'.repeat(32)}:192B ${'0'.repeat(32)}:0000 0A 0` };
+const apiTaken = { sockets: 'tcp   LISTEN 0      4096   [::]:6443   [::]:*' };
 const enforcing = { '/sys/fs/selinux/enforce': '1' };
 const server = (config: Intent['setup']['config']): Partial<Intent> => ({ setup: { role: 'server', config } });
 
@@ -65,7 +66,7 @@ test.each<[string, Record<string, string | undefined>, Partial<Intent>]>([
   ['port-in-use: another program listens on 6443/tcp, which k3s needs', apiTaken, {}],
   [
     'port-in-use: another program listens on 8472/udp, which k3s needs',
-    { sockets: '/proc/net/udp: 9: 00000000:2118 00000000:0000 07 0' },
+    { sockets: 'udp   UNCONN 0      0      0.0.0.0%eth0:8472   0.0.0.0:*' },
     {},
   ],
   ['no-memory-cgroup: the memory cgroup is off', { '/sys/fs/cgroup/cgroup.controllers': 'cpu pids' }, {}],
