@@ -6,6 +6,7 @@ import type { Lab } from './index';
 import { waitForReady } from './kubectl';
 import { mirror } from './mirror/control';
 import { defaultVersion } from './mirror/releases';
+import { until } from './process';
 
 type Role = 'server' | 'agent';
 type Config = Record<string, unknown>;
@@ -74,8 +75,15 @@ export async function stageCluster(lab: Lab, options: ClusterOptions): Promise<(
     if (code !== 0) throw new Error(`k3s did not start on ${host.name}:\n${await host.journal(unitOf(role))}`);
   };
   return async () => {
-    await start(members[0]!);
-    await Promise.all(members.slice(1).map(start));
+    // Servers join etcd while the first API server still starts. Agents would only slow that down.
+    const firstIsUp = start(members[0]!);
+    const firstAnswers = Promise.race([firstIsUp, until('the first server', () => first.listensOn(6443))]);
+    await Promise.all([
+      firstIsUp,
+      ...members
+        .slice(1)
+        .map((member) => (member.role === 'server' ? firstAnswers : firstIsUp).then(() => start(member))),
+    ]);
     const kubeconfig = (await first.exec('cat /etc/rancher/k3s/k3s.yaml')).replace(/https:\/\/\S+:6443/, server);
     if (serverConfig?.['flannel-backend'] !== 'none') await waitForReady(kubeconfig, [...servers, ...agents]);
     return { kubeconfig, token };

@@ -97,6 +97,12 @@ export class Host {
     return (await this.exec('exec ps -e -ww -o args=')).trim().split('\n');
   }
 
+  /** Whether one of its processes listens on a TCP port. */
+  listensOn(port: number): boolean {
+    const listening = new RegExp(`:${port.toString(16).padStart(4, '0')} 0+:0000 0A `, 'i');
+    return ['tcp', 'tcp6'].some((table) => listening.test(readFileSync(`/proc/${this.init()}/net/${table}`, 'utf8')));
+  }
+
   /** Boots it, and returns once sshd listens. */
   async powerOn(): Promise<void> {
     if (this.power) return;

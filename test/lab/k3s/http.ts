@@ -137,8 +137,8 @@ export function watchNodes(api: Client, onChange: (node: any, type: string) => v
         createInterface(response.on('close', resolve))
           .on('error', reject)
           .on('line', (line) => {
-            const { type, object } = line.endsWith('}}') ? JSON.parse(line) : { type: '', object: {} };
-            if (object.kind === 'Node') record(type, object);
+            const { type, object } = JSON.parse(line);
+            if (object?.kind === 'Node') record(type, object);
           });
       });
       request.on('error', reject).end();

@@ -2,15 +2,19 @@
 # Boots the host whose folder is $1. The folder holds its disk, and its name, link and first-boot scripts.
 set -eu
 cd "$1"
-if [ $# = 1 ]; then
-  for dir in $LAB_CGROUPS; do
-    [ -d "$dir/${1##*/}" ] || cgroups+=("$dir/${1##*/}")
-  done
-  [ -z "${cgroups:-}" ] || mkdir "${cgroups[@]}"
-  for dir in $LAB_CGROUPS; do echo $$ >"$dir/${1##*/}/cgroup.procs"; done
-  exec unshare --net --mount --uts --ipc --pid --cgroup --fork --kill-child --propagation private \
-    bash "$0" "$1" inside 9</proc/self/ns/net
-fi
+case ${2:-} in
+'')
+  exec unshare --net --mount --uts --ipc --pid --fork --kill-child --propagation private \
+    bash "$0" "$1" first-process 9</proc/self/ns/net
+  ;;
+first-process)
+  # Only this process joins: one that systemd cannot see would keep it from using controllers in cgroup v2.
+  for parent in $LAB_CGROUPS; do cgroups+=("$parent/${1##*/}"); done
+  mkdir -p "${cgroups[@]}"
+  for cgroup in "${cgroups[@]}"; do echo 0 >"$cgroup/cgroup.procs"; done
+  exec unshare --cgroup bash "$0" "$1" enclosed
+  ;;
+esac
 
 echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad
 echo 0 >/proc/sys/net/ipv6/conf/default/router_solicitations

@@ -55,7 +55,7 @@ export async function runAgent(args: string[]): Promise<void> {
     () => balancer.attempt(() => supervisor.post('/v1-k3s/config', { ...identity, light })),
     'Waiting to retrieve agent configuration; server is not ready',
   );
-  balancer.follow(supervisor);
+  balancer.follow(new Client(url, { ca: admission.serverCa, ...admission.kubelet, timeout: 30_000 }));
   await startNode(config, identity, admission, url);
   log('info', 'k3s agent is up and running');
   await notifyReady();

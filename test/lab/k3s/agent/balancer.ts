@@ -53,8 +53,8 @@ export class Balancer {
 
   /** Keeps asking for the list of servers, which is also the health check. A server holds its answer until it changes. */
   follow(supervisor: Client): void {
-    const holdMs = light ? 10_000 : 2000;
-    every(200, async () => {
+    const holdMs = light ? 8000 : 1000;
+    every(1000, async () => {
       const silence = setTimeout(() => this.hangUp(), holdMs + 4000);
       const path = `/v1-k3s/apiservers?hold=${holdMs}&known=${encodeURIComponent(this.known.join())}`;
       const servers: string[] = await this.attempt(() => supervisor.get(path)).finally(() => clearTimeout(silence));

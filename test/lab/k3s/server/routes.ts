@@ -1,6 +1,6 @@
 // k3s's own routes on port 6443.
 import { randomBytes } from 'node:crypto';
-import { EventEmitter, once } from 'node:events';
+import { type EventEmitter, once } from 'node:events';
 import { Config } from '../config';
 import { type Client, hostPort, HttpError } from '../http';
 import { every } from '../system';
@@ -12,6 +12,9 @@ import type { Route } from './listener';
 import type { Server } from './server';
 import { criticalValues } from './settings';
 import { Snapshots } from './snapshots';
+
+const soon = (events: EventEmitter, name: string, ms: number): Promise<unknown> =>
+  once(events, name, { signal: AbortSignal.timeout(ms) }).catch(() => {});
 
 export function routesOf(server: Server): Record<string, Route> {
   const { settings, pki, etcd } = server;
@@ -26,13 +29,12 @@ export function routesOf(server: Server): Record<string, Route> {
   }
 
   let addresses: string[] = [];
-  const changes = new EventEmitter().setMaxListeners(0);
   every(500, async () => {
     const voters = etcd.embedded ? (await etcd.members()).filter(({ isLearner }) => !isLearner) : [];
     const found = voters.map((member) => hostPort(addressOf(member), settings.port)).sort();
     if (found.join() === addresses.join()) return;
     addresses = found;
-    changes.emit('change');
+    server.events.emit('members');
   });
 
   const routes: [string, Route['role'], Route['answer']][] = [
@@ -44,6 +46,8 @@ export function routesOf(server: Server): Record<string, Route> {
       'node',
       async (node) => {
         if (!node.name) return { CriticalControlArgs: criticalValues(settings) };
+        // Holding the answer spares a starting server the retries of a hundred agents.
+        if (!server.api) await soon(server.events, 'ready', 5000);
         await checkNodePassword(ready(), node);
         return admit(settings, pki, node, node.light);
       },
@@ -54,7 +58,7 @@ export function routesOf(server: Server): Record<string, Route> {
       async (_, query) => {
         ready();
         if (query.get('known') !== addresses.join()) return addresses;
-        await once(changes, 'change', { signal: AbortSignal.timeout(Number(query.get('hold'))) }).catch(() => {});
+        await soon(server.events, 'members', Number(query.get('hold')));
         return addresses;
       },
     ],

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { EventEmitter } from 'node:events';
 import { chmodSync, rmSync, symlinkSync } from 'node:fs';
 import { startNode } from '../agent/agent';
 import { labelsOf } from '../agent/labels';
@@ -23,6 +24,7 @@ import { Snapshots } from './snapshots';
 
 export class Server implements Listener {
   readonly routes;
+  readonly events = new EventEmitter().setMaxListeners(0);
   password: string;
   api?: Client;
 
@@ -53,6 +55,7 @@ export class Server implements Listener {
     const api = await startControlPlane(settings, pki, etcd.url);
     await defineResources(api);
     this.api = api;
+    this.events.emit('ready');
     startControllers(api, etcd);
     watchManifests(settings, kubeconfig);
     if (etcd.embedded) new Snapshots(settings, config, etcd, api, () => this.password).start();
