@@ -6,6 +6,7 @@ import { k3sHostActivities, type K3sHostActivities } from './k3s/hosts';
 import { k3sOutputs } from './k3s/outputs';
 import { createConnector } from './kubernetes/connect';
 import { nodeActivities, type NodeActivities } from './kubernetes/nodes';
+import { poolActivities, type PoolActivities } from './kubernetes/pools';
 import type { KindOutputs } from './outputs';
 import type { Scope } from './scope';
 import { clusterSecrets } from './secrets/cluster-secrets';
@@ -14,7 +15,7 @@ import type { SecretStore } from './secrets/store';
 import { createSsh } from './ssh/ssh';
 
 export interface Services {
-  activities: K3sHostActivities & NodeActivities;
+  activities: K3sHostActivities & NodeActivities & PoolActivities;
   scopeOf(cluster: string): Scope;
   outputsOf(record: ClusterRecord): KindOutputs;
 }
@@ -26,7 +27,7 @@ export function createServices(settings: NodeJS.ProcessEnv): Services {
   const connect = createConnector(ssh);
   let store: SecretStore | undefined;
   return {
-    activities: { ...k3sHostActivities(ssh), ...nodeActivities(connect) },
+    activities: { ...k3sHostActivities(ssh), ...nodeActivities(connect), ...poolActivities(connect) },
     scopeOf: (cluster) => ({ cluster, secrets: clusterSecrets((store ??= openStore(settings)), cluster) }),
     outputsOf: ({ document }) => outputs[document.kind] as KindOutputs,
   };

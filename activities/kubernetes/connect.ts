@@ -4,6 +4,7 @@ import { issueAdmin } from '../pki';
 import type { Scope } from '../scope';
 import type { Ssh } from '../ssh/ssh';
 import { KubernetesClient } from './client';
+import { cloudRoute, type CloudLogins } from './cloud-route';
 import { API } from './errors';
 import { Failover, type RouteMemory } from './failover';
 import { k3sIdentity, k3sRoutes, type K3sIdentity } from './k3s-routes';
@@ -16,7 +17,7 @@ const CACHE_MS = 10 * 60_000;
 const ADMIN_TTL_MS = 12 * 3_600_000;
 
 /** Clients of one cluster share credentials, connections and the knowledge of which server answers. */
-export function createConnector(ssh: Ssh): Connect {
+export function createConnector(ssh: Ssh, clouds: Partial<CloudLogins> = {}): Connect {
   const k3sClusters = expiringCache<{ identity: K3sIdentity; memory: RouteMemory }>();
   const kubeconfigs = expiringCache<Failover>();
 
@@ -35,6 +36,8 @@ export function createConnector(ssh: Ssh): Connect {
         });
         return new KubernetesClient(failover);
       }
+      default:
+        return new KubernetesClient(new Failover([await cloudRoute(clouds as CloudLogins, access, scope)], {}));
     }
   };
 }

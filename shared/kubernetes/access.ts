@@ -20,5 +20,16 @@ export interface KubeconfigAccess {
   kubeconfig: SecretRef;
 }
 
+export interface AksAccess {
+  via: 'aks';
+  /** The cluster's resource id. */
+  id: string;
+  /** Tells it from an earlier cluster of that id. */
+  uid: string;
+}
+
+/** A managed cluster: its cloud gives the credentials when they are needed. */
+export type CloudAccess = AksAccess;
+
 /** How to reach a cluster's API. It holds no credential, so it may cross a workflow's history. */
-export type ClusterAccess = K3sAccess | KubeconfigAccess;
+export type ClusterAccess = K3sAccess | KubeconfigAccess | CloudAccess;

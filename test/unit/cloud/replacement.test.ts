@@ -1,0 +1,22 @@
+import { replacementSteps, type PoolCondition } from '../../../shared/cloud/replacement';
+
+const conditions: PoolCondition[] = ['absent', 'stale', 'fit'];
+const cases = conditions.flatMap((declared) =>
+  conditions.flatMap((substitute) => [true, false].map((canRename) => ({ declared, substitute, canRename }))),
+);
+
+test.each(cases)(
+  'from a $declared pool and a $substitute substitute (renaming: $canRename), pods always have a pool, and only the declared one is left',
+  ({ canRename, ...found }) => {
+    let pools = { ...found };
+    const steps = replacementSteps(found, { canRename });
+    for (const { action, slot } of steps) {
+      const other = pools[slot === 'declared' ? 'substitute' : 'declared'];
+      if (action === 'ensure') expect(pools[slot]).not.toBe('stale');
+      else expect(other === 'absent').toBe(action === 'rename');
+      if (action === 'rename') pools = { declared: pools.substitute, substitute: 'absent' };
+      else pools[slot] = action === 'ensure' ? 'fit' : 'absent';
+    }
+    expect(pools).toEqual({ declared: 'fit', substitute: 'absent' });
+  },
+);
