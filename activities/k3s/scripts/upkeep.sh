@@ -128,7 +128,9 @@ copy_sqlite() {
   read_service
   undo() { [ "$main_pid" = 0 ] || kill -CONT "$main_pid"; }
   [ "$main_pid" = 0 ] || kill -STOP "$main_pid"
-  cp -p "$data/server/db"/state.db* "$aside.new"
+  for file in state.db state.db-wal state.db-shm; do
+    [ ! -f "$data/server/db/$file" ] || cp -p "$data/server/db/$file" "$aside.new"
+  done
   undo
   sync -f "$aside.new"
   mv "$aside.new" "$aside"
