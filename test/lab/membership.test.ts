@@ -40,7 +40,7 @@ test("a removal does nothing without approval, nor with another plan's digest; a
   const document = documentOf('s1 s2 s3', 'a1');
   const volume = '/var/lib/rancher/k3s/storage/pvc-1_default_data';
   await lab.host('a2').writeFile(`${volume}/file`, 'precious');
-  const other = (await garboard.plan(documentOf('s1 s2 s3', 'a2'))).plan.digest;
+  const other = (await garboard.plan(documentOf('s1 s2 s3', 'a2'))).digest;
 
   expect(await garboard.refusal(document)).toMatch(/pvc-1_default_data[^]*approv/);
   expect(await garboard.refusal(document, '--approve', other)).toMatch(/another plan/);
@@ -48,7 +48,7 @@ test("a removal does nothing without approval, nor with another plan's digest; a
     await kubectl(await garboard.kubeconfig(), ['get', 'node', 'a2', '-o', 'jsonpath={.spec.unschedulable}']),
   ).toBe('');
 
-  await converge(document, '--approve', (await garboard.plan(document)).plan.digest);
+  await converge(document, '--approve', (await garboard.plan(document)).digest);
   expect(await nodeNames()).toBe('a1 s1 s2 s3');
   expect(await traces(lab.host('a2'))).toEqual(['/var/lib/rancher/k3s']);
   expect(await lab.host('a2').exec(`cat ${volume}/file`)).toBe('precious');
