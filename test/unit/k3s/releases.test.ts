@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { connect, type AddressInfo } from 'node:net';
 import { binaryOf, fetchBinary, resolveRelease } from '../../../activities/k3s/releases';
 import { sha256 } from '../../../shared/json';
 
@@ -80,4 +80,21 @@ test('a bad download is refused and forgotten, and a good one is shared', async 
   requests = [];
   expect((await Promise.all([fetchBinary(binary), fetchBinary(binary)])).join()).toBe('binary,binary');
   expect(requests).toHaveLength(1);
+});
+
+test("the service's proxy settings are honoured", async () => {
+  const tunnels: string[] = [];
+  const proxy = createServer().on('connect', ({ url }, client) => {
+    tunnels.push(url!);
+    client.write('HTTP/1.1 200 OK\r\n\r\n');
+    client.pipe(connect((server.address() as AddressInfo).port, '127.0.0.1').unref()).pipe(client.unref());
+  });
+  await once(proxy.listen(0, '127.0.0.1').unref(), 'listening');
+  const settings = jest.replaceProperty(process, 'env', {
+    http_proxy: `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`,
+  });
+
+  await resolve(TAG).finally(() => settings.restore());
+
+  expect(tunnels).toEqual([host]);
 });
