@@ -3,6 +3,7 @@ import https, { type AgentOptions, type RequestOptions } from 'node:https';
 import { isIPv6 } from 'node:net';
 import { createInterface } from 'node:readline';
 import { type Duplex, pipeline } from 'node:stream';
+import { createSecureContext } from 'node:tls';
 import { every } from './system';
 
 export const hostPort = (host: string, port: number | string): string => `${isIPv6(host) ? `[${host}]` : host}:${port}`;
@@ -42,7 +43,10 @@ export class Client {
     { auth, timeout = 10_000, ...tls }: ClientOptions = {},
   ) {
     this.transport = url.startsWith('https:') ? https : http;
-    this.options = { auth, timeout, agent: new this.transport.Agent({ keepAlive: true, ...tls }) };
+    // Without one of its own, each connection would parse the keys again.
+    const secureContext = this.transport === https ? createSecureContext(tls) : undefined;
+    const { keepAlive = true, rejectUnauthorized = true } = tls;
+    this.options = { auth, timeout, agent: new this.transport.Agent({ keepAlive, rejectUnauthorized, secureContext }) };
   }
 
   open(path: string, options: RequestOptions, onResponse?: (response: IncomingMessage) => void): http.ClientRequest {

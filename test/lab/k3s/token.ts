@@ -30,9 +30,11 @@ export function checkCaHash({ caHash }: Token, ca: string): void {
 
 /** Fetches a server's CA, checks it against the token, and gives a client that trusts it and presents the token. */
 export async function connect(url: string, token: Token, user: string): Promise<Client> {
-  const ca = await new Client(url, { rejectUnauthorized: false, keepAlive: false }).get('/cacerts').catch((error) => {
-    throw new Error(`failed to get CA certs: ${error.message}`);
-  });
+  const ca = await new Client(url, { ca: [], rejectUnauthorized: false, keepAlive: false })
+    .get('/cacerts')
+    .catch((error) => {
+      throw new Error(`failed to get CA certs: ${error.message}`);
+    });
   checkCaHash(token, ca);
   if (!token.caHash)
     log(

@@ -32,6 +32,6 @@ ctr)
   shift
   exec /usr/lib/lab/ctr --address /run/k3s/containerd/containerd.sock --namespace k8s.io "$@" ;;
 esac
-LAB_K3S_VERSION='${version}' exec /opt/lab/node --v8-pool-size=1 --max-semi-space-size=2 /opt/lab/k3s.cjs "$@"
+LAB_K3S_VERSION='${version}' exec /opt/lab/node --v8-pool-size=1 /opt/lab/launch.cjs "$@"
 `;
 }

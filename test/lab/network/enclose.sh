@@ -40,7 +40,9 @@ remove_cgroups
 setpriv --pdeathsig KILL unshare --net --mount --uts --ipc --pid --fork --kill-child --mount-proc \
   --propagation private bash "$here/inside.sh" "$@" <&0 8>&- &
 inner=$!
-wait $inner 2>/dev/null
+# Bash would announce the kill.
+exec 2>/dev/null
+wait $inner
 status=$?
 remove_cgroups
 exit $status

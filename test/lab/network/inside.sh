@@ -49,6 +49,10 @@ mkfifo mirror/ready
 exec 7<mirror/ready
 
 bundle k3s/main.ts share/k3s.cjs
+cp "$source/k3s/launch.cjs" share/
+# An agent without a token reads its configuration and exits.
+echo '{"node-label": ["a=b"], debug: false}' >warm-up.yaml
+env -i "$LAB_NODE" --v8-pool-size=1 share/launch.cjs agent --config warm-up.yaml 2>/dev/null || true
 cp "$source/network/boot.sh" .
 touch share/node
 mount --bind -o ro "$LAB_NODE" share/node

@@ -5,10 +5,11 @@ import { agentFlags } from '../flags';
 import { Client } from '../http';
 import { checkFamilies, type Identity, identityOf } from '../identity';
 import type { KeyPair } from '../kubeconfig';
-import { light, log, notifyReady, read, retry, version, write } from '../system';
+import { light, log, notifyReady, read, retry, sleep, version, write } from '../system';
 import { connect, parseToken } from '../token';
 import { Balancer } from './balancer';
 import { labelsOf } from './labels';
+import { startLightKubelet } from './light-kubelet';
 
 /** What a server tells a node that it admits. */
 export interface Admission {
@@ -30,7 +31,8 @@ export interface NodeContext extends Admission, Identity {
   /** The API's address on this host, and a client for it with the node's certificate. */
   url: string;
   api: Client;
-  labels: Record<string, string>;
+  /** What k3s sets on the Node at each start. */
+  metadata: { labels: Record<string, string>; annotations: Record<string, string> };
 }
 
 export async function runAgent(args: string[]): Promise<void> {
@@ -55,45 +57,47 @@ export async function runAgent(args: string[]): Promise<void> {
     () => balancer.attempt(() => supervisor.post('/v1-k3s/config', { ...identity, light })),
     'Waiting to retrieve agent configuration; server is not ready',
   );
-  balancer.follow(new Client(url, { ca: admission.serverCa, ...admission.kubelet, timeout: 30_000 }));
-  await startNode(config, identity, admission, url);
+  const node = prepareNode(config, identity, admission, url);
+  const started = startNode(node);
+  // Coming second, the health check can take over the connection that registered the Node.
+  await Promise.race([started, sleep(light ? 10_000 : 0)]);
+  balancer.follow(node.api);
+  await started;
   log('info', 'k3s agent is up and running');
   await notifyReady();
 }
 
-/** The part of k3s that servers and agents share. It returns once the Node is registered and labelled. */
-export async function startNode(config: Config, identity: Identity, admission: Admission, url: string): Promise<void> {
+/** Checks what servers and agents check alike, and saves the node's certificates. */
+export function prepareNode(config: Config, identity: Identity, admission: Admission, url: string): NodeContext {
   checkFamilies(admission.clusterCidrs, 'node-ip', identity.ips);
-  const labels = labelsOf(config);
+  const metadata = {
+    labels: { 'node.kubernetes.io/instance-type': 'k3s', ...labelsOf(config) },
+    annotations: { 'k3s.io/hostname': identity.name, 'k3s.io/internal-ip': identity.ips.join() },
+  };
   const registries = config.text('private-registry') ?? '/etc/rancher/k3s/registries.yaml';
   if (existsSync(registries)) parse(read(registries), { version: '1.1' });
 
-  const folder = `${config.dataDir}/agent`;
-  write(`${folder}/server-ca.crt`, admission.serverCa);
-  write(`${folder}/client-ca.crt`, admission.clientCa);
-  const pairs = {
-    'client-kubelet': admission.kubelet,
-    'serving-kubelet': admission.serving,
-    'client-kube-proxy': admission.proxy,
+  const save = (name: string, pair?: Partial<KeyPair>): void => {
+    if (pair?.cert) write(`${config.dataDir}/agent/${name}.crt`, pair.cert);
+    if (pair?.key) write(`${config.dataDir}/agent/${name}.key`, pair.key);
   };
-  for (const [name, pair] of Object.entries(pairs)) {
-    if (pair)
-      for (const [suffix, text] of [
-        ['crt', pair.cert],
-        ['key', pair.key],
-      ])
-        write(`${folder}/${name}.${suffix}`, text!);
-  }
+  save('server-ca', { cert: admission.serverCa });
+  save('client-ca', { cert: admission.clientCa });
+  save('client-kubelet', admission.kubelet);
+  save('serving-kubelet', admission.serving);
+  save('client-kube-proxy', admission.proxy);
 
-  const api = new Client(url, { ca: admission.serverCa, ...admission.kubelet });
-  const context = { ...admission, ...identity, config, url, api, labels };
-  await (light
-    ? (await import('./light-kubelet')).startLightKubelet(context)
-    : (await import('./kubelet')).startKubelet(context));
+  const api = new Client(url, { ca: admission.serverCa, ...admission.kubelet, timeout: 30_000 });
+  return { ...admission, ...identity, config, url, api, metadata };
+}
 
-  const metadata = {
-    labels: { 'node.kubernetes.io/instance-type': 'k3s', ...labels },
-    annotations: { 'k3s.io/hostname': identity.name, 'k3s.io/internal-ip': identity.ips.join() },
-  };
-  await retry(200, () => api.patch(`/api/v1/nodes/${identity.name}`, { metadata }), 'Waiting for the Node');
+/** Returns once the Node is registered and labelled. */
+export async function startNode(node: NodeContext): Promise<void> {
+  if (light) return startLightKubelet(node);
+  await (await import('./kubelet')).startKubelet(node);
+  await retry(
+    200,
+    () => node.api.patch(`/api/v1/nodes/${node.name}`, { metadata: node.metadata }),
+    'Waiting for the Node',
+  );
 }

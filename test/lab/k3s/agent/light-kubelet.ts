@@ -1,12 +1,12 @@
 // In a light lab a node runs no pods. It only registers and heartbeats.
 import { tolerate } from '../http';
-import { checkArguments, every, read, retry, sleep, version } from '../system';
+import { checkArguments, read, retry, sleep, version } from '../system';
 import type { NodeContext } from './agent';
 import { taintsOf } from './labels';
 import { hasOwnCni, offerCni } from './pod-network';
 
 export async function startLightKubelet(context: NodeContext): Promise<void> {
-  const { api, config, name, ips, externalIps, flannel } = context;
+  const { api, config, name, ips, externalIps, flannel, metadata } = context;
   await checkArguments('kubelet', config.list('kubelet-arg'));
   if (context.kubeProxy) await checkArguments('kube-proxy', config.list('kube-proxy-arg'));
 
@@ -44,25 +44,38 @@ export async function startLightKubelet(context: NodeContext): Promise<void> {
   };
 
   const labels = { 'kubernetes.io/hostname': name, 'kubernetes.io/os': 'linux', 'kubernetes.io/arch': 'amd64' };
-  const node = { metadata: { name, labels }, spec: { taints: taintsOf(config) }, status: statusOf(isReady()) };
-  const register = async (): Promise<unknown> =>
-    (await api.post('/api/v1/nodes', node).catch(tolerate(409))) ?? report();
+  const node = {
+    metadata: { name, ...metadata, labels: { ...labels, ...metadata.labels } },
+    spec: { taints: taintsOf(config) },
+    status: statusOf(isReady()),
+  };
+  const register = async (): Promise<void> => {
+    if (await api.post('/api/v1/nodes', node).catch(tolerate(409))) return;
+    await api.patch(`/api/v1/nodes/${name}`, { metadata });
+    await report();
+  };
   await retry(500, register, 'Unable to register node with API server');
 
-  const leases = '/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases';
-  let renewedAt = Date.now();
-  every(10_000, async () => {
+  const renewLease = (): Promise<unknown> => {
     const spec = {
       holderIdentity: name,
       leaseDurationSeconds: 40,
       renewTime: new Date().toISOString().replace('Z', '000Z'),
     };
-    const renewed = await api.patch(`${leases}/${name}`, { spec }).catch(tolerate(404));
-    if (!renewed) await api.post(leases, { metadata: { name }, spec });
-    // After a long silence the servers have marked it Unknown.
-    if (Date.now() - renewedAt > 25_000) await report().catch(tolerate(404));
-    renewedAt = Date.now();
-  });
+    const lease = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata: { name }, spec };
+    const path = `/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/${name}?fieldManager=kubelet&force=true`;
+    return api.call('PATCH', path, lease, 'application/apply-patch+yaml');
+  };
+  await retry(500, renewLease, 'Failed to ensure lease exists');
+  void (async () => {
+    for (;;) {
+      const renewedAt = Date.now();
+      await sleep(10_000);
+      await retry(2000, renewLease);
+      // After a long silence the servers have marked it Unknown.
+      if (Date.now() - renewedAt > 25_000) await retry(2000, () => report().catch(tolerate(404)));
+    }
+  })();
 
   if (isReady()) return;
   offerCni([]);

@@ -91,7 +91,7 @@ export function startControllers(api: Client, etcd: Etcd): void {
   }
 
   const busy = new Set<string>();
-  every(300, async () => {
+  every(500, async () => {
     leading = await etcd.isLeader().catch(() => false);
     if (!leading || !etcd.embedded) return;
     // Nodes first: a member list older than its Node would make a new member look like none.
@@ -112,7 +112,7 @@ export function startControllers(api: Client, etcd: Etcd): void {
 /** Runs from etcd's start, since a learner needs no API server. */
 export function promoteLearners(etcd: Etcd): void {
   const seenAt = new Map<string, number>();
-  every(200, async () => {
+  every(400, async () => {
     const learner = (await etcd.members()).find(({ isLearner }) => isLearner);
     if (!learner || !(await etcd.isLeader())) return;
     if (!seenAt.has(learner.ID)) seenAt.set(learner.ID, Date.now());

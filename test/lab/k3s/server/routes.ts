@@ -29,7 +29,7 @@ export function routesOf(server: Server): Record<string, Route> {
   }
 
   let addresses: string[] = [];
-  every(500, async () => {
+  every(1000, async () => {
     const voters = etcd.embedded ? (await etcd.members()).filter(({ isLearner }) => !isLearner) : [];
     const found = voters.map((member) => hostPort(addressOf(member), settings.port)).sort();
     if (found.join() === addresses.join()) return;

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { EventEmitter } from 'node:events';
 import { chmodSync, rmSync, symlinkSync } from 'node:fs';
-import { startNode } from '../agent/agent';
+import { prepareNode, startNode } from '../agent/agent';
 import { labelsOf } from '../agent/labels';
 import { loadConfig } from '../config';
 import { serverFlags } from '../flags';
@@ -63,7 +63,7 @@ export class Server implements Listener {
     if (!config.on('disable-agent')) {
       // A server's own password is checked only after it is up, and does not stop it.
       void retry(5000, () => checkNodePassword(api, node), 'Deferred node password secret validation failed');
-      await startNode(config, node, await admit(settings, pki, node, light), this.url);
+      await startNode(prepareNode(config, node, await admit(settings, pki, node, light), this.url));
       await labelServer(api, settings, etcd);
     }
     log('info', 'k3s is up and running');
