@@ -2,7 +2,7 @@ import js from '@eslint/js';
 import jest from 'eslint-plugin-jest';
 import tseslint from 'typescript-eslint';
 
-const source = ['activities', 'cli', 'functions', 'infra', 'shared'].map((folder) => `${folder}/**/*.ts`);
+const source = ['activities', 'cli', 'functions', 'infra', 'shared', 'ui'].map((folder) => `${folder}/**/*.ts`);
 
 const layer = (...folders) => ({
   regex: `^(\\.\\./)+(${folders.join('|')})(/|$)`,

@@ -17,6 +17,7 @@ const common = {
   transform: {
     '\\.[jt]s$': ['@swc/jest', { jsc: { target: 'es2022' } }],
     '\\.sh$': '<rootDir>/test/support/text-transform.js',
+    '\\.html$': '<rootDir>/test/support/page-transform.js',
   },
   transformIgnorePatterns: [`/node_modules/(?!(${esmOnly.join('|')})/)`],
   modulePathIgnorePatterns: ['<rootDir>/dist'],

@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { rm, writeFile } from 'node:fs/promises';
 import { build } from 'esbuild';
+import { pagePlugin } from './bundle-page.js';
 
 const options = {
   bundle: true,
@@ -12,8 +13,8 @@ const options = {
   minifyWhitespace: true,
   minifySyntax: true,
   loader: { '.sh': 'text' },
-  // The Functions worker supplies the first; the rest are native.
-  external: ['@azure/functions-core', 'libsql', 'cpu-features', '*.node'],
+  // The Functions worker supplies the first; the rest are native or WebAssembly.
+  external: ['@azure/functions-core', 'libsql', '@cdktn/hcl2json', 'cpu-features', '*.node'],
   // Bundled CommonJS packages still expect these.
   banner: {
     js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url),__dirname=import.meta.dirname;",
@@ -31,7 +32,7 @@ const hostApart = {
 
 await rm('dist', { recursive: true, force: true });
 await Promise.all([
-  build({ ...options, entryPoints: ['functions/index.ts'], outdir: 'dist/app' }),
+  build({ ...options, entryPoints: ['functions/index.ts'], outdir: 'dist/app', plugins: [pagePlugin] }),
   build({ ...cliOptions, entryPoints: { host: 'infra/local/index.ts' } }),
   build({
     ...cliOptions,

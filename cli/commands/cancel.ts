@@ -2,9 +2,9 @@ import type { Command } from 'commander';
 import { GarboardError } from '../../shared/errors';
 import { findOperations, isRunning } from '../operations/find';
 import { follow } from '../operations/follow';
-import { titleOf } from '../output/progress';
 import { type OutputOptions, printResult } from '../output/result';
 import { linesOf } from '../output/terminal';
+import { titleOf } from '../output/words';
 import { Service } from '../service/service';
 
 export function define(command: Command): void {

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import type { Cluster, ClusterList, ClusterStatus } from '../../shared/api';
+import type { Cluster, ClusterList } from '../../shared/api';
 import { type OutputOptions, printResult } from '../output/result';
 import { hint, type Line, table } from '../output/terminal';
-import { count, relativeTime } from '../output/words';
+import { driftOf, relativeTime } from '../output/words';
 import { Service } from '../service/service';
 
 type Summary = ClusterList['clusters'][number];
@@ -26,12 +26,6 @@ async function get(name: string | undefined, options: OutputOptions): Promise<vo
   await printResult(cluster, options, () => clusterLines(cluster, phaseOf(cluster)));
   if (cluster.runningOperations.length > 0) hint(`Go on with: garboard watch ${name}`);
   else if (cluster.status.phase === 'failed') hint(`See why with: garboard watch ${name}`);
-}
-
-function driftOf({ drift }: ClusterStatus): string {
-  if (!drift) return 'not checked';
-  const found = drift.changes.length === 0 ? 'none' : count(drift.changes.length, 'change');
-  return `${drift.error === undefined ? found : 'check failed'} (${relativeTime(drift.checkedAt)})`;
 }
 
 function listLines({ clusters }: ClusterList, phaseOf: (cluster: Summary) => string): Line[] {

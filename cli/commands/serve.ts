@@ -34,6 +34,7 @@ async function serve(options: OutputOptions & { port: number }): Promise<never> 
     `GARBOARD_URL=${url}`,
     ...(given ? [] : [`GARBOARD_API_KEY=${key}`]),
   ]);
+  hint(`The status page is at ${url}/api/ui`);
   hint(`Serving ${homeFolder()}. Ctrl-C pauses the operations until the next start.`);
   // Being told to stop is how a service ends well.
   await new Promise((stop) => {

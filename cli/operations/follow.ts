@@ -1,8 +1,9 @@
 import type { EventPage, Operation } from '../../shared/api';
 import { changesCluster } from '../../shared/operation';
 import { onExit } from '../exit';
-import { startProgress, titleOf } from '../output/progress';
+import { startProgress } from '../output/progress';
 import { hint } from '../output/terminal';
+import { titleOf } from '../output/words';
 import type { Service } from '../service/service';
 
 const LONG_POLL_SECONDS = 20;

@@ -2,10 +2,9 @@ import { quote } from 'shlex';
 import type { Action, Operation } from '../../shared/api';
 import { isRecord } from '../../shared/json';
 import { countChanges, noteLines, planLines } from '../output/plan';
-import { titleOf } from '../output/progress';
 import { type OutputOptions, printData, wantsData } from '../output/result';
 import { hint, inform, linesOf, print } from '../output/terminal';
-import { duration } from '../output/words';
+import { duration, titleOf } from '../output/words';
 
 const APPROVAL_REQUIRED = 'urn:garboard:problem:approval-required';
 

@@ -1,7 +1,7 @@
 import type { Operation, OperationEvent } from '../../shared/api';
 import { Board } from './board';
 import { inform, type Line, linesOf, paint } from './terminal';
-import { duration } from './words';
+import { duration, titleOf } from './words';
 
 export interface Progress {
   show(events: OperationEvent[]): void;
@@ -13,10 +13,6 @@ const FRAME_MS = 100;
 function eventLines({ time, subject, step, state, message }: OperationEvent): Line[] {
   const detail = message ? `: ${message.replaceAll('\n', '\n    ')}` : '';
   return linesOf(`${time.replace(/\.\d+/, '')} ${subject} ${step} ${state}${detail}`);
-}
-
-export function titleOf({ action, planOnly, cluster, app }: Operation): string {
-  return `${planOnly ? 'plan' : action} ${app ? `${cluster}/${app}` : cluster}`;
 }
 
 export async function startProgress(operation: Operation): Promise<Progress> {

@@ -1,3 +1,6 @@
+// The status page uses these too, so they need nothing of Node.
+import type { ClusterStatus, Operation } from '../../shared/api';
+
 export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 }
@@ -14,3 +17,14 @@ export function relativeTime(time: string): string {
   const ahead = Date.parse(time) - Date.now();
   return ahead > 1000 ? `in ${duration(ahead)}` : `${duration(-ahead)} ago`;
 }
+
+export function titleOf({ action, planOnly, cluster, app }: Operation): string {
+  return `${planOnly ? 'plan' : action} ${app ? `${cluster}/${app}` : cluster}`;
+}
+
+export function driftOf({ drift }: ClusterStatus): string {
+  if (!drift) return 'not checked';
+  const found = drift.changes.length === 0 ? 'none' : count(drift.changes.length, 'change');
+  return `${drift.error === undefined ? found : 'check failed'} (${relativeTime(drift.checkedAt)})`;
+}
+

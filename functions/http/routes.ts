@@ -11,6 +11,7 @@ import { getKubeconfig, getOutputs } from './credentials';
 import { getSchema, openApiDocument } from './openapi';
 import { cancelOperation, getEvents, getOperation, listOperations } from './operations';
 import type { Route } from './route';
+import { getStatusPage } from './status-page';
 import { listSnapshots, restoreSnapshot, rotate, takeSnapshot } from './upkeep';
 
 const operation = { status: 202, schema: operationSchema } as const;
@@ -193,6 +194,15 @@ export const routes: Route[] = [
     summary: 'Get this API as an OpenAPI 3.1 document.',
     answer: { status: 200 },
     handle: () => ({ jsonBody: openApiDocument(routes) }),
+  },
+  {
+    id: 'getStatusPage',
+    method: 'GET',
+    path: 'ui',
+    access: 'public',
+    summary: 'Get the status page, which asks for a key.',
+    answer: { status: 200, contentType: 'text/html' },
+    handle: getStatusPage,
   },
   {
     id: 'getHealth',

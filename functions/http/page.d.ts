@@ -1,0 +1,4 @@
+declare module '*.html' {
+  const page: { html: string; scriptHash: string; styleHash: string };
+  export default page;
+}
