@@ -24,7 +24,8 @@ export function clusterList(): ui.View {
         Nodes: status.nodes && String(status.nodes.length),
         Drift: drift(status),
         'Certificates expire': certificates(status),
-        Operation: runningOperations.length > 0 && runningOperations.map((id) => ui.link('Watch', ui.operationHref(id))),
+        Operation:
+          runningOperations.length > 0 && runningOperations.map((id) => ui.link('Watch', ui.operationHref(id))),
       }));
       const none = h('p', {}, 'There are no clusters yet. Start with ', h('code', {}, 'garboard init -f cluster.yaml'));
       const list = h('div', { class: 'card' }, rows.length > 0 ? ui.table(rows) : none);
@@ -45,7 +46,12 @@ export function clusterView(name: string): ui.View {
       const failure = status.phase === 'failed' && operations.find(({ planOnly, problem }) => problem && !planOnly);
       const content = [
         h('h1', {}, name, ui.badge(status.phase)),
-        ui.facts({ Kind: kind, Version: status.version, Drift: drift(status), 'Certificates expire': certificates(status) }),
+        ui.facts({
+          Kind: kind,
+          Version: status.version,
+          Drift: drift(status),
+          'Certificates expire': certificates(status),
+        }),
         h(
           'div',
           {},

@@ -22,7 +22,11 @@ function open(complaint = ''): void {
   current = new AbortController();
   const view = viewAt(location.hash);
   document.title = [...view.trail.slice(0, 1).map(([text]) => text), 'Garboard'].join(' · ');
-  show(nav, link('Garboard', '#/'), view.trail.map(([text, href]) => link(text, href)));
+  show(
+    nav,
+    link('Garboard', '#/'),
+    view.trail.map(([text, href]) => link(text, href)),
+  );
   show(trouble, complaint);
   main.replaceChildren();
   forget.hidden = apiKey.get() === null;
@@ -34,7 +38,14 @@ function askForKey(): void {
   const rules = { required: '', pattern: '[ -~]+', title: 'A key has only ASCII characters.' };
   const input = h('input', { id: 'key', type: 'password', autocomplete: 'off', ...rules }) as HTMLInputElement;
   const note = muted('A read key is enough. It stays in this tab.');
-  const form = h('form', { class: 'card' }, h('label', { for: 'key' }, 'API key'), input, h('button', {}, 'Open'), note);
+  const form = h(
+    'form',
+    { class: 'card' },
+    h('label', { for: 'key' }, 'API key'),
+    input,
+    h('button', {}, 'Open'),
+    note,
+  );
   form.addEventListener('submit', (event) => {
     event.preventDefault();
     apiKey.set(input.value.trim());
@@ -46,7 +57,7 @@ function askForKey(): void {
 
 async function keepShowing(view: View, signal: AbortSignal): Promise<void> {
   main.focus();
-  for (let pauseMs: number | undefined = 0; pauseMs !== undefined && !signal.aborted; ) {
+  for (let pauseMs: number | undefined = 0; pauseMs !== undefined && !signal.aborted;) {
     try {
       const loaded = await view.load(signal);
       signal.throwIfAborted();
@@ -64,7 +75,8 @@ async function keepShowing(view: View, signal: AbortSignal): Promise<void> {
     }
     await new Promise((resume) => setTimeout(resume, pauseMs));
     // A tab that nobody looks at costs the service nothing.
-    while (document.hidden) await new Promise((resume) => document.addEventListener('visibilitychange', resume, { once: true }));
+    while (document.hidden)
+      await new Promise((resume) => document.addEventListener('visibilitychange', resume, { once: true }));
   }
 }
 

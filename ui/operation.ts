@@ -47,7 +47,11 @@ function render(operation: Operation, events: OperationEvent[]): Child {
       ui.notice('bad', status === 'failed' ? 'Why it failed' : 'Why it stopped', problem ? [problem.detail] : []),
       running && ui.notice('bad', 'Failed', messagesOf(subjects, 'failed')),
       running && ui.notice('warn', 'Waiting for', messagesOf(subjects, 'waiting')),
-      ui.notice('warn', 'Warnings', warnings.map(({ subject, step, message }) => `${subject}: ${message ?? step}`)),
+      ui.notice(
+        'warn',
+        'Warnings',
+        warnings.map(({ subject, step, message }) => `${subject}: ${message ?? step}`),
+      ),
       isPartial && h('p', {}, ui.muted('The service no longer has the earliest steps of this operation.')),
     ),
     subjects.size > 0 && timeline(subjects, { start, end, running }),

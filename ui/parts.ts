@@ -56,12 +56,26 @@ export function notice(tone: Tone, title: string, lines: string[]): Child {
 /** Leaves out a column that no row fills. */
 export function table(rows: Record<string, Child>[]): Child {
   const columns = Object.keys(rows[0] ?? {}).filter((column) => rows.some((row) => row[column]));
-  const head = h('tr', {}, columns.map((column) => h('th', { scope: 'col' }, column)));
-  const body = rows.map((row) => h('tr', {}, columns.map((column) => h('td', {}, row[column]))));
+  const head = h(
+    'tr',
+    {},
+    columns.map((column) => h('th', { scope: 'col' }, column)),
+  );
+  const body = rows.map((row) =>
+    h(
+      'tr',
+      {},
+      columns.map((column) => h('td', {}, row[column])),
+    ),
+  );
   return h('table', {}, h('thead', {}, head), h('tbody', {}, body));
 }
 
 export function facts(all: Record<string, Child>): Child {
   const known = Object.entries(all).filter(([, value]) => value);
-  return h('dl', {}, known.map(([name, value]) => h('div', {}, h('dt', {}, name), h('dd', {}, value))));
+  return h(
+    'dl',
+    {},
+    known.map(([name, value]) => h('div', {}, h('dt', {}, name), h('dd', {}, value))),
+  );
 }

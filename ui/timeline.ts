@@ -41,17 +41,29 @@ export function timeline(subjects: Map<string, Span[]>, period: Period): Child {
     const lanes = Math.max(...spans.map(({ lane }) => lane)) + 1;
     const track = h('span', { class: 'track', style: `--lanes: ${lanes};`, 'aria-hidden': 'true' }, spans.map(bar));
     const state = standing(spans, period);
-    const summary = h('summary', {}, h('b', { title: subject }, subject), track, h('span', { class: `state ${state}` }, state));
+    const summary = h(
+      'summary',
+      {},
+      h('b', { title: subject }, subject),
+      track,
+      h('span', { class: `state ${state}` }, state),
+    );
     return h('details', {}, summary, table(spans.map((span) => inWords(span, period))));
   });
 
   const tick = tickOf(length);
   const ticks = Array.from({ length: Math.ceil(length / tick) }, (_, index) => index * tick);
-  const axis = ticks.map((ms) => h('span', { style: `left: ${share(ms)};` }, ms < 60_000 ? `${ms / 1000}s` : duration(ms)));
+  const axis = ticks.map((ms) =>
+    h('span', { style: `left: ${share(ms)};` }, ms < 60_000 ? `${ms / 1000}s` : duration(ms)),
+  );
   return h(
     'div',
     { class: `card timeline ${rows.length > ROOMY_ROWS ? 'dense' : 'roomy'}`, style: `--tick: ${share(tick)};` },
-    h('ul', { 'aria-label': 'Steps' }, steps.map((step) => h('li', { class: colourOf(step) }, step))),
+    h(
+      'ul',
+      { 'aria-label': 'Steps' },
+      steps.map((step) => h('li', { class: colourOf(step) }, step)),
+    ),
     h('div', { class: 'axis', 'aria-hidden': 'true' }, h('div', {}, axis)),
     rows,
   );
@@ -70,7 +82,10 @@ function stateOf({ state, end }: Span, { running }: Period): string {
 /** The most pressing state among a subject's steps. */
 function standing(spans: Span[], period: Period): string {
   const states = spans.map((span) => stateOf(span, period));
-  return ['failed', 'waiting', 'running', 'stopped'].find((state) => states.includes(state)) ?? (period.running ? 'idle' : 'done');
+  return (
+    ['failed', 'waiting', 'running', 'stopped'].find((state) => states.includes(state)) ??
+    (period.running ? 'idle' : 'done')
+  );
 }
 
 function inWords(span: Span, period: Period): Record<string, Child> {

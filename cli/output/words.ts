@@ -27,4 +27,3 @@ export function driftOf({ drift }: ClusterStatus): string {
   const found = drift.changes.length === 0 ? 'none' : count(drift.changes.length, 'change');
   return `${drift.error === undefined ? found : 'check failed'} (${relativeTime(drift.checkedAt)})`;
 }
-

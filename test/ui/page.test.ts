@@ -24,7 +24,11 @@ async function start(options = {}) {
     if (pending.length === 0) return real.awaitNodes(input, scope);
     return { done: false, pending, waitingFor: Object.fromEntries(pending.map((name) => [name, 'the CNI plugin'])) };
   };
-  return { fleet, slow, service: await TestService.start({ ...options, activities: { ...real, awaitNodes } }) };
+  const inspectHost: typeof real.inspectHost = async (input, scope) => {
+    const facts = await real.inspectHost(input, scope);
+    return facts;
+  };
+  return { fleet, slow, service: await TestService.start({ ...options, activities: { ...real, awaitNodes, inspectHost } }) };
 }
 
 async function visit({ url }: TestService, address = '', key = READ_KEY): Promise<void> {
@@ -111,9 +115,7 @@ function inChromium(): void {
     expect(await row('a2').getByRole('row').last().innerText()).toMatch(/become ready\tdone/);
     const done = (await service.follow(id)).filter(({ state }) => state === 'done');
     expect(await page.locator('.bar.done').count()).toBe(done.length);
-    const [first, second] = await Promise.all(
-      ['s2', 's3'].map((name) => row(name).getByTitle(/^join/).boundingBox()),
-    );
+    const [first, second] = await Promise.all(['s2', 's3'].map((name) => row(name).getByTitle(/^join/).boundingBox()));
     expect(second!.x).toBeGreaterThan(first!.x);
   });
 
@@ -160,13 +162,19 @@ function inChromium(): void {
     // A host that starts after a drift check was due makes up for it.
     const later = jest.spyOn(Date, 'now').mockReturnValue(Date.now() + 2 * 60 * 60_000);
     await service.restart({ timers: true }).finally(() => later.mockRestore());
-    const { status } = await poll(() => service.get('clusters/prod'), (it) => it.status.drift, 30_000);
+    const { status } = await poll(
+      () => service.get('clusters/prod'),
+      (it) => it.status.drift,
+      30_000,
+    );
 
     await visit(service);
     await page.getByRole('row', { name: /prod k3s ready v1.34.3\+k3s1 2 1 change/ }).waitFor();
     await photograph('clusters');
     await page.getByRole('link', { name: 'prod' }).click();
-    expect(await region('Nodes').innerText()).toContain(`${addressOf('a1')}\tpool=general\tgpu=yes:NoSchedule\tnote=${MARKUP}`);
+    expect(await region('Nodes').innerText()).toContain(
+      `${addressOf('a1')}\tpool=general\tgpu=yes:NoSchedule\tnote=${MARKUP}`,
+    );
     expect(await region('An apply would make these changes').innerText()).toContain('update agent a1');
     expect(await page.locator('dl').innerText()).toContain(status.certificatesExpireAt.slice(0, 10));
     await photograph('cluster');
