@@ -28,11 +28,17 @@ function patchChildren(current: HTMLElement, wanted: HTMLElement): void {
   for (const [index, node] of fresh.entries()) {
     const old = current.childNodes[index];
     if (!old) current.append(node);
+    else if (keyOf(old) !== keyOf(node)) old.before(node);
     else if (old.nodeName !== node.nodeName) old.replaceWith(node);
     else if (old instanceof HTMLElement && node instanceof HTMLElement) patch(old, node);
     else if (old.nodeValue !== node.nodeValue) old.nodeValue = node.nodeValue;
   }
   while (current.childNodes.length > fresh.length) current.lastChild?.remove();
+}
+
+/** An element with a `data-key` is never turned into another. */
+function keyOf(node: Node): string | undefined {
+  return node instanceof HTMLElement ? node.dataset.key : undefined;
 }
 
 function patch(current: HTMLElement, wanted: HTMLElement): void {

@@ -54,7 +54,7 @@ function render(operation: Operation, events: OperationEvent[]): Child {
       ),
       isPartial && h('p', {}, ui.muted('The service no longer has the earliest steps of this operation.')),
     ),
-    subjects.size > 0 && timeline(subjects, { start, end, running }),
+    subjects.size > 0 && timeline(operation.cluster, subjects, { start, end, status }),
     plan && changes(plan),
   ];
 }

@@ -1,4 +1,5 @@
 import { duration } from '../cli/output/words';
+import type { Operation } from '../shared/api';
 import { type Child, h } from './dom';
 import { table } from './parts';
 import type { Span } from './spans';
@@ -12,7 +13,7 @@ export interface Period {
   start: number;
   /** The end, or the present. */
   end: number;
-  running: boolean;
+  status: Operation['status'];
 }
 
 export function elapsed(ms: number): string {
@@ -20,7 +21,7 @@ export function elapsed(ms: number): string {
 }
 
 /** A row for each subject and a bar for each step. A row opens to the same in words. */
-export function timeline(subjects: Map<string, Span[]>, period: Period): Child {
+export function timeline(cluster: string, subjects: Map<string, Span[]>, period: Period): Child {
   const inOrder = [...subjects.values()].flat().sort((a, b) => a.start - b.start);
   const steps = [...new Set(inOrder.map(({ step }) => step))];
   const colourOf = (step: string): string => `colour-${steps.indexOf(step) % COLOURS}`;
@@ -37,7 +38,7 @@ export function timeline(subjects: Map<string, Span[]>, period: Period): Child {
     };
     return h('span', attributes, h('span', {}, span.step));
   };
-  const rows = [...subjects].map(([subject, spans]) => {
+  const rows = inReadingOrder(subjects, cluster).map(([subject, spans]) => {
     const lanes = Math.max(...spans.map(({ lane }) => lane)) + 1;
     const track = h('span', { class: 'track', style: `--lanes: ${lanes};`, 'aria-hidden': 'true' }, spans.map(bar));
     const state = standing(spans, period);
@@ -48,7 +49,7 @@ export function timeline(subjects: Map<string, Span[]>, period: Period): Child {
       track,
       h('span', { class: `state ${state}` }, state),
     );
-    return h('details', {}, summary, table(spans.map((span) => inWords(span, period))));
+    return h('details', { 'data-key': subject }, summary, table(spans.map((span) => inWords(span, period))));
   });
 
   const tick = tickOf(length);
@@ -69,13 +70,24 @@ export function timeline(subjects: Map<string, Span[]>, period: Period): Child {
   );
 }
 
+/** The cluster, then the nodes by number. Small families, as the servers are, come before large ones. */
+function inReadingOrder(subjects: Map<string, Span[]>, cluster: string): [string, Span[]][] {
+  const familyOf = (name: string): string => name.replace(/\d+$/, '');
+  const sizes = new Map<string, number>();
+  for (const family of [...subjects.keys()].map(familyOf)) sizes.set(family, (sizes.get(family) ?? 0) + 1);
+  const families = [...sizes].sort(([, a], [, b]) => a - b).map(([family]) => family);
+  const rank = (name: string): number => (name === cluster ? -1 : families.indexOf(familyOf(name)));
+  const { compare } = new Intl.Collator('en', { numeric: true });
+  return [...subjects].sort(([a], [b]) => rank(a) - rank(b) || compare(a, b));
+}
+
 function tickOf(length: number): number {
   const least = length / MAX_TICKS / 1000;
   return 1000 * (TICKS_S.find((seconds) => seconds >= least) ?? Math.ceil(least / 3600) * 3600);
 }
 
-function stateOf({ state, end }: Span, { running }: Period): string {
-  if (end === undefined && !running) return 'stopped';
+function stateOf({ state, end }: Span, { status }: Period): string {
+  if (end === undefined && status !== 'running') return 'stopped';
   return state === 'started' ? 'running' : state;
 }
 
@@ -84,7 +96,7 @@ function standing(spans: Span[], period: Period): string {
   const states = spans.map((span) => stateOf(span, period));
   return (
     ['failed', 'waiting', 'running', 'stopped'].find((state) => states.includes(state)) ??
-    (period.running ? 'idle' : 'done')
+    (period.status === 'succeeded' ? 'done' : '')
   );
 }
 

@@ -8,6 +8,7 @@ import { chromiumPath, launchChromium } from '../support/browser';
 import { TestService } from '../support/service';
 
 const READ_KEY = 'a-read-key';
+const EXPIRY = new Date(Date.now() + 20 * 86_400_000).toISOString();
 const MARKUP = '<img src=x onerror="document.title=1"><script>document.title=2</script>&amp;';
 
 let browser: Browser;
@@ -25,10 +26,15 @@ async function start(options = {}) {
     return { done: false, pending, waitingFor: Object.fromEntries(pending.map((name) => [name, 'the CNI plugin'])) };
   };
   const inspectHost: typeof real.inspectHost = async (input, scope) => {
-    const facts = await real.inspectHost(input, scope);
-    return facts;
+    const seen = await real.inspectHost(input, scope);
+    if (seen.facts.k3s) seen.facts.k3s.certificatesExpireAt = EXPIRY;
+    return seen;
   };
-  return { fleet, slow, service: await TestService.start({ ...options, activities: { ...real, awaitNodes, inspectHost } }) };
+  return {
+    fleet,
+    slow,
+    service: await TestService.start({ ...options, activities: { ...real, awaitNodes, inspectHost } }),
+  };
 }
 
 async function visit({ url }: TestService, address = '', key = READ_KEY): Promise<void> {
@@ -132,7 +138,7 @@ function inChromium(): void {
     await ended('succeeded');
 
     const names = await page.locator('.timeline b').allTextContents();
-    expect(names.toSorted()).toEqual(['prod', 's1', 's2', 's3', ...agents].toSorted());
+    expect(names).toEqual(['prod', 's1', 's2', 's3', ...agents]);
     expect(new Set(await page.locator('.state').allTextContents())).toEqual(new Set(['done']));
   });
 
@@ -162,7 +168,7 @@ function inChromium(): void {
     // A host that starts after a drift check was due makes up for it.
     const later = jest.spyOn(Date, 'now').mockReturnValue(Date.now() + 2 * 60 * 60_000);
     await service.restart({ timers: true }).finally(() => later.mockRestore());
-    const { status } = await poll(
+    await poll(
       () => service.get('clusters/prod'),
       (it) => it.status.drift,
       30_000,
@@ -176,7 +182,7 @@ function inChromium(): void {
       `${addressOf('a1')}\tpool=general\tgpu=yes:NoSchedule\tnote=${MARKUP}`,
     );
     expect(await region('An apply would make these changes').innerText()).toContain('update agent a1');
-    expect(await page.locator('dl').innerText()).toContain(status.certificatesExpireAt.slice(0, 10));
+    expect(await page.locator('dl').innerText()).toContain(EXPIRY.slice(0, 10));
     await photograph('cluster');
     const html = await page.content();
     for (const secret of [READ_KEY, ...(await service.secretsOf('prod'))]) expect(html).not.toContain(secret);
