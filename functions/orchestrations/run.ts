@@ -51,6 +51,7 @@ type Activities = { [Name in ActivityName]: (input: ActivityInput<Name>, retry?:
 
 /** With these, an outage of half a minute goes unnoticed. */
 const DEFAULT_RETRY: Retry = { attempts: 6 };
+const CHECKPOINT_EVERY_MS = 8000;
 const MAX_LOUD_CHILDREN = 12;
 
 export class Run {
@@ -60,13 +61,16 @@ export class Run {
   });
 
   private events: NewEvent[] = [];
+  private lastCheckpoint: number;
 
   constructor(
     private readonly context: df.DurableOrchestrationContext,
     public identity: RunIdentity,
     private quiet = false,
     private children = 0,
-  ) {}
+  ) {
+    this.lastCheckpoint = this.now;
+  }
 
   get now(): number {
     return this.context.currentUtcDateTime.getTime();
@@ -140,6 +144,13 @@ export class Run {
   *stopIfCancelled(): Flow {
     const { operation, cluster: name } = this.identity;
     yield* this.ask([cluster, name], 'requireUnstopped', { operation });
+  }
+
+  /** As `stopIfCancelled`, on a path where each hop counts: it asks only if it has not for a while. */
+  *checkpoint(): Flow {
+    if (this.now - this.lastCheckpoint < CHECKPOINT_EVERY_MS) return;
+    yield* this.stopIfCancelled();
+    this.lastCheckpoint = this.now;
   }
 
   /** Makes the operation's other branches stop at their next safe step. */

@@ -1,5 +1,5 @@
 import { addressOf, k3sDocument, startWithFleet } from '../fakes';
-import { deliverTwice, record } from '../support/host-controls';
+import { aroundActivities, deliverTwice, record, virtualTime } from '../support/host-controls';
 
 const SIX = 's1 s2 s3 a1 a2 a3';
 
@@ -101,6 +101,29 @@ describe('creating a k3s cluster', () => {
     await service.apply(k3sDocument(SIX));
     expect(fleet.plane.nodes.size).toBe(6);
     expect(fleet.breaches).toEqual([]);
+  });
+
+  test('a cancel stops it between two servers, and the next apply goes on', async () => {
+    const time = virtualTime();
+    let cancel: (() => Promise<unknown>) | undefined;
+    const slowSecondServer = aroundActivities({
+      async after() {
+        if (!fleet.history.includes('start s2') || !cancel) return;
+        await cancel();
+        cancel = undefined;
+        time.advance(10_000);
+      },
+    });
+    const { fleet, service } = await startWithFleet({ clock: time.clock, interceptor: slowSecondServer });
+    const running = service.begin('PUT', 'clusters/prod', k3sDocument('s1 s2 s3'));
+    cancel = async () => service.request('POST', `operations/${await running}/cancel`);
+
+    expect((await service.ended(await running)).status).toBe('cancelled');
+    expect(fleet.history).toEqual(['start s1', 'start s2']);
+
+    await service.apply(k3sDocument('s1 s2 s3'));
+    expect(fleet.history).toEqual(['start s1', 'start s2', 'snapshot s1', 'start s3']);
+    expect((await service.plan(k3sDocument('s1 s2 s3'))).changes).toEqual([]);
   });
 
   test('takes at most 25 hops for six nodes, and at most 10 more for 103', async () => {

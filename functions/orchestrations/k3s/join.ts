@@ -38,6 +38,7 @@ type Seen = Record<string, NodeRecord>;
 export function* join(site: Site, newcomers: Newcomer[]): Flow {
   if (newcomers.length === 0) return;
   const { run, cluster, plan } = site;
+  yield* run.checkpoint();
   const intents = newcomers.map((it) => [
     it.node.name,
     recordOf(it, { phase: 'joining', keys: keysOf(it.node.fields) }),
@@ -100,6 +101,7 @@ export const joinServers = workflow('joinServers', function* (run, joining: Join
   const records = requireAll(outcomes, run.identity.cluster);
   const servers = joining.joiners.map((joiner, index) => ({ ...joiner, record: records[index] ?? joiner.record }));
   for (const server of servers.filter(({ founds }) => !founds)) {
+    yield* run.checkpoint();
     yield* run.step(server.name, 'join', joinServer(run, server, joining));
   }
   yield* run.step(namesOf(servers), 'become ready', becomeReady(run, servers, joining));
@@ -142,6 +144,7 @@ function* startAgents(run: Run, agents: Joiner[], joining: Joining): Flow {
   // An agent that finds no server backs off for up to ten seconds, so waiting here is quicker.
   const { founder, access, timeoutMs } = joining;
   if (founder) yield* apiReady(run, { access }, { step: 'start', timeoutMs });
+  yield* run.checkpoint();
   const starts = agents.map(({ name, record }) =>
     activityCall('startNode', { ...hostOf(run, name, record.ssh), role: 'agent' }),
   );
