@@ -23,6 +23,7 @@ const commands: Record<string, () => Promise<CommandModule>> = {
   snapshot: () => import('./commands/snapshot'),
   restore: () => import('./commands/restore'),
   rotate: () => import('./commands/rotate'),
+  state: () => import('./commands/state'),
   serve: () => import('./commands/serve'),
 };
 

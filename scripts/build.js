@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { rm, writeFile } from 'node:fs/promises';
 import { build } from 'esbuild';
 import { pagePlugin } from './bundle-page.js';
+import { licensesOf } from './licenses.js';
 
 const options = {
   bundle: true,
@@ -20,6 +21,7 @@ const options = {
     js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url),__dirname=import.meta.dirname;",
   },
   logLevel: 'warning',
+  metafile: true,
 };
 
 // The CLI is one CommonJS script, because only that can start from saved bytecode. Its modules still run on first use.
@@ -31,7 +33,7 @@ const hostApart = {
 };
 
 await rm('dist', { recursive: true, force: true });
-await Promise.all([
+const bundles = await Promise.all([
   build({ ...options, entryPoints: ['functions/index.ts'], outdir: 'dist/app', plugins: [pagePlugin] }),
   build({ ...cliOptions, entryPoints: { host: 'infra/local/index.ts' } }),
   build({
@@ -41,6 +43,7 @@ await Promise.all([
     supported: { 'dynamic-import': false },
   }),
 ]);
+await writeFile('dist/LICENSES.txt', licensesOf(bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs))));
 await writeFile('dist/cli/package.json', '{ "type": "commonjs" }\n');
 
 const garboard = (args, input) =>

@@ -68,3 +68,10 @@ export function noSuchCluster(name: string): Failure {
 export function notRunning(name: string): Failure {
   return { code: 'not-ready', subject: name, cause: 'it has not come up yet', remedy: 'Let an apply finish first.' };
 }
+
+/** Refuses stored data that a later Garboard wrote. */
+export function requireFormat(subject: string, format: number, newest: number): void {
+  if (format <= newest) return;
+  const cause = `it has format ${format}, and this Garboard reads up to ${newest}`;
+  throw new GarboardError({ code: 'newer-format', subject, cause, remedy: 'Upgrade Garboard.' });
+}

@@ -3,6 +3,7 @@ import type { ClusterRecord, StoredDocument } from '../../shared/cluster-record'
 import { GarboardError } from '../../shared/errors';
 import { admit, type ClusterState, type StopReason } from './admission';
 import type { Entity } from './entity';
+import { importState } from './transfer';
 
 type Entries<State> = { [Key in keyof State]?: Record<string, EntryOf<NonNullable<State[Key]>> | null> };
 type EntryOf<Table> = Table extends Record<string, infer Entry> ? Entry : never;
@@ -26,6 +27,7 @@ export const cluster = {
   initial: (): ClusterState => ({ epoch: 0, leases: {}, operations: [], expired: [] }),
   operations: {
     admit,
+    importState,
 
     /** Stores the document. From here on the cluster exists. */
     begin(cluster, input: Held & { id: string; document: StoredDocument; phase: ClusterStatus['phase'] }): void {

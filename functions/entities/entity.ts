@@ -1,6 +1,6 @@
 import * as df from 'durable-functions';
 import { RECORD_FORMAT } from '../../shared/cluster-record';
-import { GarboardError, toFailure, type Outcome } from '../../shared/errors';
+import { requireFormat, toFailure, type Outcome } from '../../shared/errors';
 import { pack, unpack, type Payload } from '../payload';
 
 /** Each changes `state` in place. One that throws changes nothing. */
@@ -46,14 +46,7 @@ function operate<State>(
 
 function open<State>(entity: Entity<State>, stored: Stored<State> | undefined, subject: string): State {
   if (!stored) return entity.initial();
-  if (stored.format > RECORD_FORMAT) {
-    throw new GarboardError({
-      code: 'newer-format',
-      subject,
-      cause: `its state has format ${stored.format}, and this Garboard reads up to ${RECORD_FORMAT}`,
-      remedy: 'Upgrade Garboard.',
-    });
-  }
+  requireFormat(`the state of ${subject}`, stored.format, RECORD_FORMAT);
   return unpack(stored);
 }
 

@@ -38,15 +38,13 @@ function operationOf({ id, path, access, summary, query = {}, body, answer }: Ro
   const inQuery = Object.entries(query).map(([name, description]) => ({ name, in: 'query', description }));
   const schema = answer.schema ? z.toJSONSchema(answer.schema) : answer.contentType ? text : { type: 'object' };
   const documents = kindNames.filter((kind: string) => (kind === 'app') === (body?.of === 'app'));
+  const takes = typeof body?.of === 'object' ? z.toJSONSchema(body.of) : { oneOf: documents.map(reference) };
   return {
     operationId: id,
     summary,
     security: access === 'public' ? [] : [{ key: [access] }],
     parameters: [...inPath, ...inQuery].map((parameter) => ({ ...parameter, schema: text })),
-    requestBody: body && {
-      required: body.required,
-      content: { 'application/json': { schema: { oneOf: documents.map(reference) } } },
-    },
+    requestBody: body && { required: body.required, content: { 'application/json': { schema: takes } } },
     responses: {
       [answer.status]: { description: 'Success', content: { [answer.contentType ?? 'application/json']: { schema } } },
       default: { description: 'A problem', content: { 'application/problem+json': { schema: reference('Problem') } } },

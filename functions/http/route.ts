@@ -26,7 +26,8 @@ export interface Route {
   summary: string;
   /** Each parameter, and what it does. Any other is refused. */
   query?: Record<string, string>;
-  body?: { of: 'cluster' | 'app'; required: boolean };
+  /** A document, or what a schema describes. */
+  body?: { of: 'cluster' | 'app' | z.ZodType; required: boolean };
   answer: { status: 200 | 202; schema?: z.ZodType; contentType?: string };
   handle(exchange: Exchange): Promise<HttpResponseInit> | HttpResponseInit;
 }

@@ -12,6 +12,7 @@ import { getSchema, openApiDocument } from './openapi';
 import { cancelOperation, getEvents, getOperation, listOperations } from './operations';
 import type { Route } from './route';
 import { getStatusPage } from './status-page';
+import { stateRoutes } from './state';
 import { listSnapshots, restoreSnapshot, rotate, takeSnapshot } from './upkeep';
 
 const operation = { status: 202, schema: operationSchema } as const;
@@ -140,6 +141,7 @@ export const routes: Route[] = [
     answer: operation,
     handle: rotate,
   },
+  ...stateRoutes,
   {
     id: 'listOperations',
     method: 'GET',

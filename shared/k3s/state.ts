@@ -25,8 +25,8 @@ export interface K3sState {
   tag: string;
   fixed: FixedSettings;
   credentials: K3sCredentials;
-  /** Digests of the tokens and CAs that the document gave at first, to notice an attempt to change them. */
-  declared: Record<string, string>;
+  /** The tokens and CAs that the document gave at first, to notice an attempt to change them. */
+  declared: Record<string, SecretRef>;
   /** Its first server has answered. No server may found it again. */
   founded: boolean;
   /** The URL for kubeconfigs. */

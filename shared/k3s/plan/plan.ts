@@ -1,6 +1,5 @@
 // From a situation to the work that it takes, or to a refusal. Pure.
 import { GarboardError, refuseAll, type Failure } from '../../errors';
-import { digestOf } from '../../json';
 import type { LiveNode } from '../../kubernetes/node';
 import { byName } from '../../lists';
 import type { FixedSettings, HostSetup, K3sCluster, K3sNode } from '../cluster';
@@ -120,16 +119,16 @@ function needsEtcd({ nodes }: K3sCluster): boolean {
   );
 }
 
-/** The credentials that a document states, each by a digest. */
+/** The credentials that a document states, each by its reference. */
 export function declaredCredentials({ token, agentToken, tlsFiles }: K3sCluster): Record<string, string> {
   const stated = Object.entries({ token, 'agent token': agentToken, ...tlsFiles });
-  return Object.fromEntries(stated.flatMap(([what, reference]) => (reference ? [[what, digestOf(reference)]] : [])));
+  return Object.fromEntries(stated.flatMap(([what, reference]) => (reference ? [[what, reference]] : [])));
 }
 
 function objections(situation: Situation, plan: K3sPlan): Failure[] {
   const { name, cluster, state } = situation;
   const changedCredentials = Object.entries(declaredCredentials(cluster)).filter(
-    ([what, digest]) => state.declared && state.declared[what] !== digest,
+    ([what, reference]) => state.declared && state.declared[what] !== reference,
   );
   return [
     ...checkAgainstFixed(cluster, plan.fixed),

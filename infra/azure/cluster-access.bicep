@@ -1,0 +1,53 @@
+// What Garboard may do in one resource group: manage AKS clusters and what they need, and nothing else.
+
+param principalId string
+
+var acrPull = '7f951dda-4ed3-4680-a7ca-43fe172d538d'
+
+resource role 'Microsoft.Authorization/roleDefinitions@2022-04-01' = {
+  name: guid(resourceGroup().id, 'garboard')
+  properties: {
+    // A role's name must be unique in its tenant.
+    roleName: 'Garboard cluster manager ${uniqueString(resourceGroup().id)}'
+    type: 'CustomRole'
+    assignableScopes: [resourceGroup().id]
+    permissions: [
+      {
+        actions: [
+          'Microsoft.Resources/subscriptions/resourceGroups/read'
+          'Microsoft.ContainerService/managedClusters/*'
+          'Microsoft.Network/virtualNetworks/subnets/read'
+          'Microsoft.Network/virtualNetworks/subnets/join/action'
+          'Microsoft.ManagedIdentity/userAssignedIdentities/read'
+          'Microsoft.ManagedIdentity/userAssignedIdentities/assign/action'
+          'Microsoft.OperationalInsights/workspaces/read'
+          'Microsoft.OperationalInsights/workspaces/write'
+          'Microsoft.OperationalInsights/workspaces/delete'
+          'Microsoft.OperationalInsights/workspaces/sharedKeys/action'
+          'Microsoft.OperationsManagement/solutions/*'
+          'Microsoft.Insights/dataCollectionRules/*'
+          'Microsoft.Insights/dataCollectionRuleAssociations/*'
+          'Microsoft.Insights/diagnosticSettings/*'
+          'Microsoft.Authorization/roleAssignments/read'
+          'Microsoft.Authorization/roleAssignments/write'
+          'Microsoft.Authorization/roleAssignments/delete'
+        ]
+      }
+    ]
+  }
+}
+
+func onlyRole(verb string, source string, id string) string =>
+  '(!(ActionMatches{\'Microsoft.Authorization/roleAssignments/${verb}\'}) OR (@${source}[Microsoft.Authorization/roleAssignments:RoleDefinitionId] ForAnyOfAnyValues:GuidEquals {${id}}))'
+
+resource assignment 'Microsoft.Authorization/roleAssignments@2022-04-01' = {
+  name: guid(resourceGroup().id, principalId, role.id)
+  properties: {
+    principalId: principalId
+    principalType: 'ServicePrincipal'
+    roleDefinitionId: subscriptionResourceId('Microsoft.Authorization/roleDefinitions', role.name)
+    // Without this, whoever may assign roles could make itself the owner.
+    conditionVersion: '2.0'
+    condition: '${onlyRole('write', 'Request', acrPull)} AND ${onlyRole('delete', 'Resource', acrPull)}'
+  }
+}
