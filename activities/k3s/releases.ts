@@ -40,7 +40,7 @@ async function get(
   const headers: Record<string, string> = url.username || url.password ? { authorization: `Basic ${login}` } : {};
   try {
     // Node's own fetch ignores HTTPS_PROXY.
-    const { fetch, EnvHttpProxyAgent } = await import('undici');
+    const { fetch, EnvHttpProxyAgent } = (await import('undici')).default;
     const response = await fetch(shown(url) + url.search, {
       dispatcher: new EnvHttpProxyAgent(),
       headers,
