@@ -13,21 +13,29 @@ import { clusterSecrets } from './secrets/cluster-secrets';
 import { localSecretStore } from './secrets/local-store';
 import type { SecretStore } from './secrets/store';
 import { createSsh } from './ssh/ssh';
+import { createYandex, type YandexActivities } from './yandex/activities';
+import { yandexOutputs } from './yandex/outputs';
 
 export interface Services {
-  activities: K3sHostActivities & NodeActivities & PoolActivities;
+  activities: K3sHostActivities & NodeActivities & PoolActivities & YandexActivities;
   scopeOf(cluster: string): Scope;
   outputsOf(record: ClusterRecord): KindOutputs;
 }
 
-const outputs: Record<string, KindOutputs<never>> = { k3s: k3sOutputs };
+const outputs: Record<string, KindOutputs<never>> = { k3s: k3sOutputs, yandex: yandexOutputs };
 
 export function createServices(settings: NodeJS.ProcessEnv): Services {
   const ssh = createSsh({ agentSocket: settings.GARBOARD_SSH_AGENT });
-  const connect = createConnector(ssh);
+  const yandex = createYandex(settings);
+  const connect = createConnector(ssh, { yandex: yandex.login });
   let store: SecretStore | undefined;
   return {
-    activities: { ...k3sHostActivities(ssh), ...nodeActivities(connect), ...poolActivities(connect) },
+    activities: {
+      ...k3sHostActivities(ssh),
+      ...nodeActivities(connect),
+      ...poolActivities(connect),
+      ...yandex.activities,
+    },
     scopeOf: (cluster) => ({ cluster, secrets: clusterSecrets((store ??= openStore(settings)), cluster) }),
     outputsOf: ({ document }) => outputs[document.kind] as KindOutputs,
   };

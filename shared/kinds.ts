@@ -1,7 +1,8 @@
 import type { Kind } from './document/kind';
 import { k3s } from './k3s/kind';
+import { yandex } from './yandex/kind';
 
-export const kinds = { k3s };
+export const kinds = { k3s, yandex };
 
 export type KindName = keyof typeof kinds;
 export type Document = Parameters<(typeof kinds)[KindName]['render']>[0];

@@ -6,8 +6,9 @@ import { k3s } from './k3s/kind';
 import type { KindWorkflows, Proposal, Task } from './kind';
 import type { Flow, Run } from './run';
 import { singleActivity, type Workflow } from './workflow';
+import { yandex } from './yandex/kind';
 
-const kinds: Record<string, KindWorkflows> = { k3s };
+const kinds: Record<string, KindWorkflows> = { k3s, yandex };
 
 export const childWorkflows: Workflow[] = [
   ...new Set([singleActivity, childGroup, ...Object.values(kinds).flatMap(({ children }) => children)]),

@@ -1,5 +1,6 @@
 import type { SecretRef } from '../secrets';
 import type { SshTarget } from '../ssh/target';
+import type { YandexProvider } from '../yandex/credentials';
 
 export interface K3sServerAddress {
   host: string;
@@ -28,8 +29,16 @@ export interface AksAccess {
   uid: string;
 }
 
+export interface YandexAccess {
+  via: 'yandex';
+  /** Its secrets are references. */
+  provider: YandexProvider;
+  server: string;
+  ca: string;
+}
+
 /** A managed cluster: its cloud gives the credentials when they are needed. */
-export type CloudAccess = AksAccess;
+export type CloudAccess = AksAccess | YandexAccess;
 
 /** How to reach a cluster's API. It holds no credential, so it may cross a workflow's history. */
 export type ClusterAccess = K3sAccess | KubeconfigAccess | CloudAccess;
