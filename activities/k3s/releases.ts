@@ -39,10 +39,8 @@ async function get(
   const login = Buffer.from(`${unescape(url.username)}:${unescape(url.password)}`).toString('base64');
   const headers: Record<string, string> = url.username || url.password ? { authorization: `Basic ${login}` } : {};
   try {
-    // Node's own fetch ignores HTTPS_PROXY.
-    const { fetch, EnvHttpProxyAgent } = (await import('undici')).default;
-    const response = await fetch(shown(url) + url.search, {
-      dispatcher: new EnvHttpProxyAgent(),
+    const { proxiedFetch } = await import('./proxied-fetch');
+    const response = await proxiedFetch(shown(url) + url.search, {
       headers,
       redirect,
       signal: AbortSignal.timeout(timeoutMs),
