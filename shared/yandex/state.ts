@@ -1,4 +1,5 @@
 // What is recorded of a Yandex cluster, and what is seen of it.
+import { definedOnly } from '../json';
 import type { YandexAccess } from '../kubernetes/access';
 import type { YandexProvider } from './credentials';
 import { liveGroup } from './group-settings';
@@ -64,8 +65,9 @@ export function outputsOf(cluster: Cluster, groups: NodeGroup[]): Record<string,
 
 /** Metadata is left out: any key can read these outputs, and others may have put anything there. */
 function attributesOf(group: NodeGroup): Record<string, unknown> {
-  const { metadata, scale, ...settings } = liveGroup(group);
+  const { metadata, scale, 'fixed_scale.size': size, ...rest } = liveGroup(group);
+  const { 'auto_scale.min': min, 'auto_scale.max': max, 'auto_scale.initial': initial, ...settings } = rest;
   const { id, clusterId, instanceGroupId, createdAt, status } = group;
   const made = { cluster_id: clusterId, instance_group_id: instanceGroupId, created_at: createdAt };
-  return { id, ...made, status: status.toLowerCase(), ...settings };
+  return { id, ...made, status: status.toLowerCase(), ...settings, [scale]: definedOnly({ size, min, max, initial }) };
 }

@@ -171,7 +171,10 @@ describe('inputs', () => {
       internal_v4_endpoint: h.cloud.api.server,
       service_account_id: manager.id,
       node_service_account_id: nodes.id,
-      node_groups: { auto: { status: 'running' }, full: { id: expect.stringMatching(/^cat/), cores: 8 } },
+      node_groups: {
+        auto: { status: 'running', ...autoscaled },
+        full: { id: expect.stringMatching(/^cat/), cores: 8 },
+      },
     });
     await h.expectSettled(cluster(everything));
   });
@@ -220,6 +223,8 @@ describe('changes', () => {
     expect(linesOf(await h.service.plan(scaled))).toEqual(['update node group main', 'update node group auto']);
     expect(await h.apply(scaled)).toEqual(['update group main', 'update group auto']);
     expect(masksOf('group.update')).toEqual([['scale_policy.fixed_scale.size'], ['scale_policy.auto_scale.max_size']]);
+    const shrunk = cluster({ node_groups: { main: { fixed_scale: { size: 1 } }, auto: autoscaled } });
+    expect(linesOf(await h.service.plan(shrunk))).toEqual(['update node group main!', 'update node group auto']);
   });
 
   test('empty, zero and absent are no difference, nor is an automatic upgrade', async () => {
@@ -278,6 +283,22 @@ describe('changes', () => {
     expect(await h.refusal(next, '')).toContain('needs approval to delete node group main');
     expect(await h.apply(next)).toEqual(['create group next', 'update group main', 'delete group main']);
     expect(h.cloud.undrained).toEqual([]);
+  });
+
+  test('a drain that an earlier apply began is let finish before the group is deleted', async () => {
+    await h.apply(cluster());
+    const [group] = h.cloud.groups;
+    h.cloud.operationTicks = 12;
+    const scalePolicy = { fixedScale: { size: 0 } };
+    h.yandex.act('group.update', {
+      nodeGroupId: group.id,
+      updateMask: { paths: ['scale_policy.fixed_scale.size'] },
+      scalePolicy,
+    });
+    Object.assign(group, { scalePolicy });
+    h.cloud.operationTicks = 1;
+    await h.apply(cluster({ node_groups: {} }));
+    expect(h.yandex.writes.map(({ method }) => method)).toEqual(['group.delete']);
   });
 
   test('a replaced group has a substitute before it goes, and ends under its name', async () => {

@@ -5,7 +5,7 @@ import { progressOf } from '../../../shared/progress';
 import { accountNames, neededGrants } from '../../../shared/yandex/accounts';
 import { clusterName } from '../../../shared/yandex/cluster-settings';
 import type { YandexProvider } from '../../../shared/yandex/credentials';
-import type { Cluster, Status, Write } from '../../../shared/yandex/messages';
+import type { Cluster, NodeGroup, Status, Write } from '../../../shared/yandex/messages';
 import { substituteName } from '../../../shared/yandex/plan/groups';
 import type { Situation } from '../../../shared/yandex/plan/situation';
 import type { YandexDocument } from '../../../shared/yandex/schema';
@@ -65,9 +65,10 @@ const settled = defineWait(
 
     const progress = progressOf([
       [`cluster ${cluster?.name}`, cluster && UNSETTLED[cluster.status]],
-      ...observed.groups
-        .filter(({ name }) => names.includes(name))
-        .map(({ name, status }): [string, string | undefined] => [`node group ${name}`, UNSETTLED[status]]),
+      ...observed.groups.map((group): [string, string | undefined] => [
+        `node group ${group.name}`,
+        waitOn(group, names),
+      ]),
     ]);
     return { ...progress, retryAfterMs: SETTLE_PAUSE_MS, observed: progress.done ? observed : undefined };
   },
@@ -128,4 +129,10 @@ export class Site {
       version: spec.master_version,
     };
   }
+}
+
+/** An undeclared group that is stuck must not hold up the apply that removes it. A drain is always let finish. */
+function waitOn({ name, status, scalePolicy }: NodeGroup, declared: string[]): string | undefined {
+  if (status === 'RECONCILING' && scalePolicy?.fixedScale?.size === 0) return 'Yandex Cloud to finish draining it';
+  return declared.includes(name) ? UNSETTLED[status] : undefined;
 }

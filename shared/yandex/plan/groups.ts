@@ -26,6 +26,8 @@ export interface GroupsPlan {
   retired: NodeGroup[];
 }
 
+const REMAKES_NODES = /^(node_template|version|allocation_policy)/;
+const REMADE = 'Yandex restarts or replaces its nodes, within max_expansion and max_unavailable';
 const RETIRED = 'its nodes are drained and deleted, with whatever is on their own disks';
 
 export function planGroups(situation: Situation, cluster: ClusterPlan, report: Report): GroupsPlan {
@@ -94,14 +96,13 @@ function describe(situation: Situation, cluster: ClusterPlan, plan: GroupPlan, r
       const effects = [why, `${names.substitute} is made first, and takes the name at the end`, RETIRED];
       report.changes.push({ action: 'replace', ...about, fields, effects, needsApproval: true });
     } else if (fields.length > 0) {
-      const effects = effectsOf(paths, liveGroup(group), wanted);
-      report.changes.push({
-        action: adopted ? 'adopt' : 'update',
-        ...about,
-        fields,
-        effects,
-        ...(adopted && { needsApproval: true }),
-      });
+      const lost = (liveGroup(group)['fixed_scale.size'] ?? 0) - (wanted['fixed_scale.size'] ?? 0);
+      const effects = [
+        ...(paths.some((path) => REMAKES_NODES.test(path)) ? [REMADE] : []),
+        ...(lost > 0 ? [`Yandex drains and deletes ${lost} of its nodes`] : []),
+      ];
+      const action = adopted ? 'adopt' : 'update';
+      report.changes.push({ action, ...about, fields, effects, ...((adopted || lost > 0) && { needsApproval: true }) });
     }
   }
   if (found.substitute && retiredBy(plan).includes(found.substitute)) reportRemoval(found.substitute, report);
@@ -142,16 +143,6 @@ function check(
 function retiredBy({ found, conditions }: GroupPlan): NodeGroup[] {
   const steps = replacementSteps(conditions, { canRename: true });
   return steps.flatMap(({ action, slot }) => (action === 'retire' && found[slot]) || []);
-}
-
-function effectsOf(paths: string[], live: GroupSettings, wanted: GroupSettings): string[] {
-  const surplus = (live['fixed_scale.size'] ?? 0) - (wanted['fixed_scale.size'] ?? 0);
-  return [
-    ...(paths.some((path) => /^(node_template|version|allocation_policy)/.test(path))
-      ? ['Yandex restarts or replaces its nodes, within max_expansion and max_unavailable']
-      : []),
-    ...(surplus > 0 ? [`Yandex drains and deletes ${surplus} of its nodes`] : []),
-  ];
 }
 
 function reportRemoval({ name }: NodeGroup, report: Report): void {
