@@ -670,7 +670,7 @@ describe('interruptions', () => {
   });
 
   test('cut off after each write in turn, the next operation takes up the work', async () => {
-    h.cloud.operationTicks = 12;
+    h.cloud.operationTicks = 8;
     h.yandex.before = ({ method }) => {
       if (method === 'operation.get') throw new Refusal(status.PERMISSION_DENIED, 'Cut off');
     };

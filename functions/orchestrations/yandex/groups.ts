@@ -1,6 +1,7 @@
 // Making, changing, replacing and removing node groups.
 import type { Slot } from '../../../shared/cloud/replacement';
 import { failuresOf, GarboardError, notRunning, refuseAll } from '../../../shared/errors';
+import { byName } from '../../../shared/lists';
 import { createGroup, liveGroup, updateGroup, type GroupSettings } from '../../../shared/yandex/group-settings';
 import type { Cluster, NodeGroup } from '../../../shared/yandex/messages';
 import { differenceOf, type GroupPlan, type GroupsPlan } from '../../../shared/yandex/plan/groups';
@@ -41,7 +42,9 @@ function* changeGroup(site: Site, cluster: Cluster, { wanted, names, found, cond
     ensure,
     retire: (slot) => retire(site, cluster, found[slot] as NodeGroup),
     *rename() {
-      const substitute = (yield* site.observe()).groups.find(({ name }) => name === names.substitute);
+      const groups = byName((yield* site.observe()).groups);
+      // A renaming that an earlier apply began may have ended meanwhile.
+      const substitute = groups.get(names.substitute) ?? groups.get(names.declared);
       if (substitute) return yield* update(site, cluster, substitute, wanted, `rename to ${wanted.name}`);
       throw vanished(`node group ${names.substitute}`);
     },

@@ -69,9 +69,11 @@ export class Cloud {
   operate(description: string, resource: string, work: Work) {
     const error = work.undo && this.nextFailure;
     if (error) this.nextFailure = undefined;
-    const endsAt = this.tick + (work.undo ? this.operationTicks : 1) + (error ? 2 : 0);
+    // Those of IAM, which cannot be undone, are quicker, and may be done in the first answer.
+    const endsAt = this.tick + this.operationTicks - (work.undo ? 0 : 1) + (error ? 2 : 0);
     const operation = { id: this.newId('op'), description, resource, done: false, error, endsAt, work };
     this.operations.push(operation);
+    if (endsAt <= this.tick) this.finishAll((one) => one === operation);
     return operation;
   }
 
