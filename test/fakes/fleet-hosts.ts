@@ -185,6 +185,7 @@ export function fleetHosts(fleet: Fleet): K3sHostActivities {
       const host = claimed(input);
       const plane = planeOf(host);
       const others = [...plane.members].filter((name) => fleet.isRunning(plane, name));
+      if (!host.snapshots.has(input.snapshot)) fail('restore-failed', `k3s could not restore ${input.snapshot}`);
       if (!firstTime(input, 'reset')) return;
       if (others.length > 0) fleet.breaches.push(`restored while ${others} ran`);
       const password = passwordIn(host.k3s!.setup.config.token);

@@ -141,6 +141,8 @@ export class Fleet {
     }
     Object.assign(k3s, { ca: plane.ca, hasData: role === 'server' });
     plane.hosts.set(name, host);
+    // The kubelet starts last, when a server is already a voting member.
+    if (JSON.stringify(config).includes('bad-kubelet')) return 'kubelet exited: bad-kubelet';
     if (!plane.nodes.has(name)) plane.nodes.set(name, newNode(name, k3s));
     return undefined;
   }
