@@ -38,6 +38,8 @@ export interface K3sState {
   nextToken: { token: SecretRef; from: string };
   /** A snapshot opens only with the token that was current when it was taken. Oldest first. */
   former: { credentials: K3sCredentials; until: string }[];
+  /** The servers were given a setting that agents learn as they start, and not every agent has restarted since. */
+  agentsAreStale: boolean;
   /** Snapshots have been sent to S3. */
   offHostSnapshots: boolean;
 }

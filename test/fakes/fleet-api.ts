@@ -39,9 +39,9 @@ export function fleetApi(fleet: Fleet): NodeActivities {
       progressOf([[scope.cluster, (await find(access, scope)) ? undefined : 'the API']]),
     async awaitNodes({ access, nodes }, scope) {
       const plane = await find(access, scope);
-      const pending = nodes
-        .map(({ name }) => name)
-        .filter((name) => !plane?.nodes.has(name) || !fleet.isRunning(plane, name));
+      const isUp = ({ name, voter }: (typeof nodes)[number]) =>
+        plane?.nodes.has(name) && fleet.isRunning(plane, name) && (!voter || plane.members.has(name));
+      const pending = nodes.filter((node) => !isUp(node)).map(({ name }) => name);
       return { ...progressOf(pending.map((name) => [name, 'the node to register'])), pending };
     },
     async awaitEtcdRemoval({ access, node }, scope) {

@@ -4,6 +4,7 @@ import type { Role } from '../../../shared/k3s/cluster';
 import type { Departure, Newcomer } from '../../../shared/k3s/plan/assess';
 import { needsSnapshot, serversToRestart } from '../../../shared/k3s/plan/plan';
 import { isDead } from '../../../shared/k3s/plan/quorum';
+import type { Revision } from '../../../shared/k3s/plan/revision';
 import type { K3sState } from '../../../shared/k3s/state';
 import { byName, inGroups, someOf } from '../../../shared/lists';
 import type { Achievement } from '../kind';
@@ -11,8 +12,8 @@ import type { Flow } from '../run';
 import { join } from './join';
 import { claimAdopted, moveToEtcd, recordIntent, stageUpgrade, startStoppedServers } from './prepare';
 import { cleanReturned, remove } from './remove';
-import { restartOf, roll } from './restart';
-import { recordResult, rewriteFiles, syncFields } from './settle';
+import { restartOf, roll, rollServers, type Restart } from './restart';
+import { awaitAiling, recordResult, rewriteFiles, syncFields } from './settle';
 import type { Site } from './site';
 import { snapshotBeforeChange } from './snapshots';
 
@@ -21,6 +22,7 @@ export function* converge(site: Site, state: Partial<K3sState>): Flow<Achievemen
   const [servers, agents] = [movesOf(site, 'server'), movesOf(site, 'agent')];
   const serverRestarts = serversToRestart(plan);
   const agentRestarts = plan.members.filter(({ node, needs }) => node.role === 'agent' && /start/.test(needs));
+  const restartsOf = (members: Revision[]): Restart[] => members.map((member) => restartOf(site, member));
   // A kubelet must never be newer than the API server.
   const [agentsNow, agentsLater] = serverRestarts.length === 0 ? [agents.joining, []] : [[], agents.joining];
 
@@ -37,17 +39,9 @@ export function* converge(site: Site, state: Partial<K3sState>): Flow<Achievemen
   yield* join(site, [...servers.joining, ...agentsNow]);
   yield* replace(site, servers.replacing, 1);
   yield* remove(site, servers.leaving, 1);
-  yield* roll(
-    run,
-    serverRestarts.map((server) => restartOf(site, server)),
-    1,
-  );
+  yield* rollServers(site, restartsOf(serverRestarts));
 
-  yield* roll(
-    run,
-    agentRestarts.map((agent) => restartOf(site, agent)),
-    cluster.maxUnavailable,
-  );
+  yield* roll(run, restartsOf(agentRestarts), cluster.maxUnavailable);
   yield* join(site, agentsLater);
   yield* replace(site, agents.replacing, cluster.maxUnavailable);
   yield* remove(site, agents.leaving, cluster.maxUnavailable);
@@ -55,7 +49,8 @@ export function* converge(site: Site, state: Partial<K3sState>): Flow<Achievemen
   yield* syncFields(site);
   yield* rewriteFiles(site);
   yield* recordResult(site);
-  return { leftOver: skippedNodes(site) };
+  const unwell = yield* awaitAiling(site);
+  return { leftOver: skippedNodes(site) ?? unwell };
 }
 
 interface Moves {

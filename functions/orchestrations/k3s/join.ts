@@ -2,6 +2,7 @@
 import { unwrap, type Outcome } from '../../../shared/errors';
 import { dataDir } from '../../../shared/k3s/config';
 import type { Newcomer } from '../../../shared/k3s/plan/assess';
+import { expectsReady } from '../../../shared/k3s/plan/plan';
 import type { K3sState, NodeRecord } from '../../../shared/k3s/state';
 import type { ClusterAccess } from '../../../shared/kubernetes/access';
 import { keysOf, NO_KEYS } from '../../../shared/kubernetes/fields';
@@ -26,7 +27,8 @@ interface Joining {
   access: ClusterAccess;
   /** The founder, while it may not answer yet. */
   founder?: Service;
-  /** Without a network plugin no node turns Ready, and one can be installed only once the cluster is up. */
+  /** For an anchor that still stands on its own data: its files once the first of these servers has joined. */
+  handOver?: Site['settledAnchor'];
   ready: boolean;
   timeoutMs: number;
 }
@@ -58,12 +60,13 @@ export function* join(site: Site, newcomers: Newcomer[]): Flow {
     supplies: suppliesOf(site),
     access: site.access(),
     founder: plan.founding ? serviceOf(site, plan.anchor.name) : undefined,
-    ready: plan.anchor.flags['flannel-backend'] !== 'none' || cluster.providesNetwork === true,
+    ready: expectsReady(cluster, plan),
     timeoutMs: cluster.startTimeoutMs,
   };
+  const handOver = plan.founding || plan.movesToEtcd ? site.settledAnchor : undefined;
   const withRole = (role: string): Joiner[] => joiners.filter(({ setup }) => setup.role === role);
   const outcomes = yield* run.all([
-    ...(withRole('server').length > 0 ? [joinServers({ ...terms, joiners: withRole('server') })] : []),
+    ...(withRole('server').length > 0 ? [joinServers({ ...terms, handOver, joiners: withRole('server') })] : []),
     ...inGroups(withRole('agent'), GROUP_SIZE).map((group) => joinAgents({ ...terms, joiners: group })),
   ]);
   for (const seen of requireAll(outcomes, run.identity.cluster)) site.note(seen);
@@ -100,9 +103,10 @@ export const joinServers = workflow('joinServers', function* (run, joining: Join
   if (joining.founder) yield* awaitFounder(run, joining.founder, joining);
   const records = requireAll(outcomes, run.identity.cluster);
   const servers = joining.joiners.map((joiner, index) => ({ ...joiner, record: records[index] ?? joiner.record }));
-  for (const server of servers.filter(({ founds }) => !founds)) {
+  for (const [index, server] of servers.filter(({ founds }) => !founds).entries()) {
     yield* run.checkpoint();
     yield* run.step(server.name, 'join', joinServer(run, server, joining));
+    if (index === 0 && joining.handOver) yield* run.activity.changeNode(joining.handOver);
   }
   yield* run.step(namesOf(servers), 'become ready', becomeReady(run, servers, joining));
   return seenOf(servers, records);

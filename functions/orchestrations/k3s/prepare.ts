@@ -1,5 +1,6 @@
 // What comes before any node joins, restarts or leaves.
 import { sameJson } from '../../../shared/json';
+import type { K3sNode } from '../../../shared/k3s/cluster';
 import { apiPort, apiUrl } from '../../../shared/k3s/config';
 import type { Architecture } from '../../../shared/k3s/host';
 import { declaredCredentials } from '../../../shared/k3s/plan/plan';
@@ -28,7 +29,10 @@ export function* recordIntent(site: Site, recorded: Partial<K3sState>): Flow {
     tag: recorded.founded ? recorded.tag : release.tag,
     declared: recorded.declared ?? declaredCredentials(cluster),
     founded: !plan.founding,
-    endpoint: recorded.endpoint ?? endpointOf(site),
+    endpoint: plan.departures.some(({ role }) => role === 'server')
+      ? endpointOf(site, plan.anchor)
+      : (recorded.endpoint ?? endpointOf(site)),
+    agentsAreStale: plan.agentsAreStale,
     offHostSnapshots: recorded.offHostSnapshots || sendsSnapshotsOffHost(cluster),
   };
   const changed = staying.filter(([name, record]) => !sameJson(record, site.nodes.get(name)));
@@ -36,10 +40,10 @@ export function* recordIntent(site: Site, recorded: Partial<K3sState>): Flow {
   yield* site.record(Object.fromEntries(changed), state);
 }
 
-/** The first server that answered, unless the document names another address. */
-export function endpointOf({ cluster, plan }: Site): string {
+/** By default that of the first server that answered. An address that the document names wins. */
+export function endpointOf({ cluster, plan }: Site, server?: K3sNode): string {
   const silent = plan.unreachable.map(({ node }) => node);
-  const first = cluster.nodes.find((node) => node.role === 'server' && !silent.includes(node)) ?? plan.anchor;
+  const first = server ?? cluster.nodes.find((node) => node.role === 'server' && !silent.includes(node)) ?? plan.anchor;
   return apiUrl(cluster.apiHost ?? first.ssh.host, apiPort(first));
 }
 
@@ -58,6 +62,7 @@ export function* startStoppedServers(site: Site): Flow {
   yield* allOrFail(run, starts.map(restartNode));
   const server = { name: plan.anchor.name, role: 'server', ssh: site.anchor.ssh } as const;
   yield* apiReady(run, { access: site.access(), server }, { step: 'start', timeoutMs: cluster.startTimeoutMs });
+  if (stopped.some(({ node }) => node === plan.anchor)) yield* site.handOver();
 }
 
 /** Every host has the new binary, verified, before the first one restarts. */

@@ -31,7 +31,7 @@ export function* remove(site: Site, departures: Departure[], atOnce: number): Fl
   const access = plan.founding ? undefined : site.access(...names);
   const removals = departures.map(({ data, ...departure }) => ({
     ...departure,
-    alive: !isDead(departure, plan.live),
+    alive: departure.alive && !isDead(departure, plan.live),
     access,
     inEtcd: ETCD_ROLE in (plan.live.get(departure.name)?.labels ?? {}),
     dispose: site.machines.dispose.get(departure.name),

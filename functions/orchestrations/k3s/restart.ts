@@ -1,6 +1,7 @@
 // Restarts nodes with new files or a new binary, and puts back one that does not come up.
 import { GarboardError, type Failure } from '../../../shared/errors';
 import type { HostSetup } from '../../../shared/k3s/cluster';
+import { isReady } from '../../../shared/k3s/plan/quorum';
 import type { Revision } from '../../../shared/k3s/plan/revision';
 import type { ClusterAccess } from '../../../shared/kubernetes/access';
 import { inGroups } from '../../../shared/lists';
@@ -25,7 +26,7 @@ export interface Restart {
 
 export function restartOf(site: Site, { node, upgrade, force }: Revision): Restart {
   // A node that was not Ready is not held to it: it may have no network plugin yet.
-  const ready = site.plan.live.get(node.name)?.conditions.Ready?.status === 'True';
+  const ready = isReady(site.plan.live.get(node.name));
   return {
     host: site.host(node.name),
     setup: site.setupForStart(node),
@@ -41,6 +42,14 @@ export function* roll(run: Run, restarts: Restart[], atOnce: number): Flow {
   for (const batch of inGroups(restarts, Math.min(atOnce, GROUP_SIZE))) {
     yield* run.stopIfCancelled();
     yield* allOrFail(run, batch.map(restartNode));
+  }
+}
+
+/** One at a time. The anchor comes first, and names another server again before the next one stops. */
+export function* rollServers(site: Site, restarts: Restart[]): Flow {
+  for (const restart of restarts) {
+    yield* roll(site.run, [restart], 1);
+    if (restart.host.claim.node === site.plan.anchor.name) yield* site.handOver();
   }
 }
 

@@ -1,5 +1,7 @@
 // Puts a cluster back to a snapshot: on the hosts that it has, after its quorum is lost, or on fresh ones.
-import { GarboardError } from '../../../shared/errors';
+import { GarboardError, unwrap } from '../../../shared/errors';
+import type { Newcomer } from '../../../shared/k3s/plan/assess';
+import { noSuchSnapshot } from '../../../shared/k3s/plan/refusals';
 import { ETCD_ROLE } from '../../../shared/k3s/plan/quorum';
 import { planRestore, restoreChanges, type RestorePlan } from '../../../shared/k3s/plan/restore';
 import { credentialsForSnapshot, withRemains } from '../../../shared/k3s/snapshots';
@@ -12,9 +14,10 @@ import type { Flow, Run } from '../run';
 import { activityCall } from '../workflow';
 import { proposeApply, survey, type K3sRequest } from './apply';
 import { installationOf, installK3s, suppliesOf } from './install';
+import { BRIEFLY } from './observe';
 import { endpointOf, stageUpgrade } from './prepare';
 import { restartOf, roll } from './restart';
-import { hostOf, recordOf, type Site } from './site';
+import { hostOf, recordOf, type Host, type Site } from './site';
 import { apiReady, nodesUp } from './waits';
 
 export function* proposeRestore(
@@ -44,22 +47,83 @@ export function* proposeRestore(
     { ...request, adopt: false, state: { ...state, credentials, founded: false } },
     (situation) => planRestore(situation, snapshot),
   );
+  if (found.plan.fromS3) yield* requireListed(run, found.plan);
   return {
     changes: restoreChanges(found.situation, found.plan),
     notes: [],
     *carryOut(): Flow<Achievement | void> {
       const site = found.open();
       yield* stageUpgrade(site);
+      yield* whileServersAreStopped(site, resetAnchor(site, found.plan));
       yield* recordNewStart(site, state);
-      yield* stopServers(site);
-      yield* resetAnchor(site, found.plan);
+      yield* setOtherDataAside(site);
+      yield* startAnchor(site);
       yield* forgetStaleNodes(site);
       yield* restartAgents(site);
       // What is left is a cluster of one server, to be grown like any other.
-      const rest = yield* proposeApply(run, { ...request, adopt: false, state: yield* run.load<K3sState>() });
+      const rest = yield* proposeApply(run, {
+        ...request,
+        adopt: false,
+        replace: [],
+        state: yield* run.load<K3sState>(),
+      });
       return yield* rest.carryOut();
     },
   };
+}
+
+/** Only a running server can ask S3. Without one, there is no cluster to stop for a misspelt name. */
+function* requireListed(run: Run, { snapshot, newcomers }: RestorePlan): Flow {
+  const server = newcomers.find(({ node, facts }) => node.role === 'server' && facts?.k3s?.service === 'active');
+  if (!server?.facts?.k3s?.config['etcd-s3']) return;
+  const listed = yield* run.attempt(run.activity.listSnapshots({ node: server.node.name, ssh: server.ssh }, BRIEFLY));
+  if (!listed.ok || listed.value.some(({ name }) => name === snapshot)) return;
+  throw new GarboardError(noSuchSnapshot(run.identity.cluster, snapshot, 'neither its servers nor S3 have it'));
+}
+
+/** The servers that have k3s, whether they stay or go. */
+function installedServers({ run, plan }: Site): Host[] {
+  const staying = plan.newcomers.filter(({ node, facts }) => node.role === 'server' && facts?.k3s);
+  const leaving = plan.departures.flatMap(
+    ({ role, host, record }) => (role === 'server' && host === 'ours' && record) || [],
+  );
+  return [
+    ...staying.map(({ node, ssh }) => hostOf(run, node.name, ssh)),
+    ...leaving.map(({ name, ssh }) => hostOf(run, name, ssh)),
+  ];
+}
+
+/** Until `flow` has succeeded no server has lost anything, so a failure starts them again. */
+function* whileServersAreStopped(site: Site, flow: Flow): Flow {
+  const { run } = site;
+  const servers = installedServers(site);
+  function* onAll(step: string, activity: 'stopNode' | 'startNode'): Flow {
+    const calls = servers.map((host) => activityCall(activity, { ...host, role: 'server' }));
+    yield* run.step(
+      servers.map(({ claim }) => claim.node),
+      step,
+      allOrFail(run, calls),
+    );
+  }
+  const stopped = yield* run.attempt(onAll('stop', 'stopNode'));
+  const outcome = stopped.ok ? yield* run.attempt(flow) : stopped;
+  if (!outcome.ok) yield* run.attempt(onAll('start again', 'startNode'));
+  unwrap(outcome);
+}
+
+function* resetAnchor(site: Site, { snapshot, fromS3, anchor, newcomers }: RestorePlan): Flow {
+  const { run } = site;
+  const newcomer = newcomers.find(({ node }) => node === anchor) as Newcomer;
+  const record = recordOf(newcomer, { phase: 'joining' });
+  const address = addressOf(record.ssh);
+  const known = site.nodes.get(anchor.name);
+  // A fresh host is no node until the reset has worked, but it must be on record before it is touched.
+  if (!known || addressOf(known.ssh) !== address) {
+    yield* run.save<K3sState>({ entries: { abandoned: { [address]: { name: anchor.name, ...record } } } });
+  }
+  yield* run.call(installK3s({ ...installationOf(site, newcomer), record, supplies: suppliesOf(site) }));
+  const reset = run.activity.resetFromSnapshot({ ...hostOf(run, anchor.name, record.ssh), snapshot, fromS3 });
+  yield* run.step(anchor.name, 'restore', reset);
 }
 
 function* recordNewStart(site: Site, state: Partial<K3sState>): Flow {
@@ -87,35 +151,23 @@ function* recordNewStart(site: Site, state: Partial<K3sState>): Flow {
       endpoint: endpointOf(site),
       offHostSnapshots: state.offHostSnapshots,
     },
-    entries: { abandoned: Object.fromEntries(abandoned) },
+    entries: { abandoned: { ...Object.fromEntries(abandoned), [addressOf(site.anchor.ssh)]: null } },
   });
 }
 
-function* stopServers({ run, plan }: Site): Flow {
-  const staying = plan.newcomers.filter(({ node, facts }) => node.role === 'server' && facts?.k3s);
-  const leaving = plan.departures.flatMap(
-    ({ role, host, record }) => (role === 'server' && host === 'ours' && record) || [],
+function* setOtherDataAside(site: Site): Flow {
+  const others = installedServers(site).filter(({ ssh }) => addressOf(ssh) !== addressOf(site.anchor.ssh));
+  const calls = others.map((host) => activityCall('moveDatastoreAside', host));
+  yield* site.run.step(
+    others.map(({ claim }) => claim.node),
+    'set its data aside',
+    allOrFail(site.run, calls),
   );
-  const calls = [
-    ...staying.map(({ node, ssh }) =>
-      node === plan.anchor
-        ? activityCall('stopNode', { ...hostOf(run, node.name, ssh), role: 'server' })
-        : activityCall('moveDatastoreAside', hostOf(run, node.name, ssh)),
-    ),
-    ...leaving.map(({ name, ssh }) => activityCall('moveDatastoreAside', hostOf(run, name, ssh))),
-  ];
-  const names = [...staying.map(({ node }) => node), ...leaving].map(({ name }) => name);
-  yield* run.step(names, 'stop', allOrFail(run, calls));
 }
 
-function* resetAnchor(site: Site, { snapshot, fromS3, anchor, newcomers }: RestorePlan): Flow {
+function* startAnchor(site: Site): Flow {
   const { run, cluster } = site;
-  const installs = newcomers.filter(({ node }) => node === anchor).map((it) => installationOf(site, it));
-  yield* allOrFail(
-    run,
-    installs.map((it) => installK3s({ ...it, supplies: suppliesOf(site) })),
-  );
-  yield* run.step(anchor.name, 'restore', run.activity.resetFromSnapshot({ ...site.anchor, snapshot, fromS3 }));
+  const { anchor } = site.plan;
   yield* run.activity.startNode({ ...site.anchor, role: 'server' });
   const server = { name: anchor.name, role: 'server', ssh: site.anchor.ssh } as const;
   const terms = { step: 'start', timeoutMs: cluster.startTimeoutMs };

@@ -1,6 +1,6 @@
 // Renews a cluster's leaf certificates, or its server token.
 import type { Change } from '../../../shared/api';
-import { GarboardError, notRunning } from '../../../shared/errors';
+import { GarboardError, notRunning, type Failure } from '../../../shared/errors';
 import { earliestExpiry } from '../../../shared/k3s/plan/describe';
 import { planCluster, type K3sPlan } from '../../../shared/k3s/plan/plan';
 import { quorumFailure } from '../../../shared/k3s/plan/quorum';
@@ -16,8 +16,7 @@ import type { Flow, Run } from '../run';
 import { activityCall } from '../workflow';
 import { survey, type K3sRequest } from './apply';
 import { inspectionOf, inspectNode } from './observe';
-import { restartOf, roll, type Restart } from './restart';
-import { rewriteAnchor } from './settle';
+import { restartOf, roll, rollServers, type Restart } from './restart';
 import type { Site } from './site';
 import { snapshotBeforeChange, takeSnapshot } from './snapshots';
 
@@ -29,7 +28,10 @@ export function* proposeRotation(run: Run, request: K3sRequest, what: OperationO
     const remedy = 'Take the token out of the document and apply, which changes nothing. Then rotate.';
     throw new GarboardError({ code: 'conflict', subject: name, cause: 'its document fixes its token', remedy });
   }
-  const { plan, open } = yield* survey(run, { ...request, state: { ...state, nextToken: undefined } }, planAtRest);
+  const { plan, open } = yield* survey(run, { ...request, state: { ...state, nextToken: undefined } }, planWithoutApi);
+  // One that was begun is finished whatever else is amiss, as no apply runs until then.
+  const objection = state.nextToken && what === 'token' ? undefined : objectionTo(name, plan, what);
+  if (objection) throw new GarboardError(objection);
   const restarted = plan.members.filter(({ node }) => what === 'certificates' || node.role === 'server');
   const effects = [`it gets ${what === 'token' ? 'the new token' : 'new certificates'}, and k3s restarts`];
   return {
@@ -40,17 +42,26 @@ export function* proposeRotation(run: Run, request: K3sRequest, what: OperationO
 }
 
 /** Expired certificates take the API down, so a rotation does not insist on it. */
-function planAtRest(situation: Situation): K3sPlan {
-  const plan = planCluster(situation.live?.ok ? situation : { ...situation, live: undefined });
+function planWithoutApi(situation: Situation): K3sPlan {
+  return planCluster(situation.live?.ok ? situation : { ...situation, live: undefined });
+}
+
+/** A restart would carry out other changes on the way, unplanned. */
+function objectionTo(name: string, plan: K3sPlan, what: OperationOptions['rotate']): Failure | undefined {
   const changing = plan.members.filter(({ needs, fields }) => /start/.test(needs) && fields.length > 0);
-  const unsettled = [...changing, ...plan.newcomers, ...plan.unreachable].map(({ node }) => node.name);
-  if (unsettled.length + plan.departures.length > 0) {
-    const cause = `${someOf([...unsettled, ...plan.departures.map(({ name }) => name)])} differ from its document`;
-    throw new GarboardError({ code: 'conflict', subject: situation.name, cause, remedy: 'Apply the document first.' });
-  }
-  const quorum = plan.datastore === 'etcd' && quorumFailure(situation.name, plan, plan.live, { joins: 0, restarts: 1 });
-  if (quorum) throw new GarboardError(quorum);
-  return plan;
+  const unsettled = [
+    ...[...changing, ...plan.newcomers, ...plan.unreachable].map(({ node }) => node),
+    ...plan.departures,
+  ]
+    .filter(({ role }) => what === 'certificates' || role === 'server')
+    .map((node) => node.name);
+  if (unsettled.length === 0) return riskToQuorum(name, plan);
+  const cause = `some nodes are not as its document has them: ${someOf(unsettled)}`;
+  return { code: 'conflict', subject: name, cause, remedy: 'Apply the document first.' };
+}
+
+function riskToQuorum(name: string, plan: K3sPlan): Failure | undefined {
+  return plan.datastore === 'etcd' ? quorumFailure(name, plan, plan.live, { joins: 0, restarts: 1 }) : undefined;
 }
 
 function* rotateCertificates(site: Site): Flow {
@@ -59,13 +70,9 @@ function* rotateCertificates(site: Site): Flow {
   const renewal = (member: Revision): Restart => ({ ...restartOf(site, member), renewCertificates: true });
   const servers = withRole(site, 'server').map(renewal);
   if (isServing && plan.datastore === 'etcd') yield* snapshotBeforeChange(site);
-  if (isServing) yield* roll(run, servers, 1);
-  else
-    yield* roll(
-      run,
-      servers.map((server) => ({ ...server, expect: undefined })),
-      servers.length,
-    );
+  // Without an API, none may come up until a quorum has.
+  const restarts = isServing ? servers : servers.map((server) => ({ ...server, expect: undefined }));
+  yield* roll(run, restarts, isServing ? 1 : servers.length);
   yield* roll(run, withRole(site, 'agent').map(renewal), cluster.maxUnavailable);
 
   const inspections = plan.members.map(({ node, ssh }) => inspectNode(inspectionOf({ name: node.name, ssh }, true)));
@@ -87,16 +94,11 @@ function* rotateToken(site: Site, state: Partial<K3sState>): Flow {
 
   // The old token no longer opens the data. Every server gets the new one before any restarts, so none can fall back.
   const servers = withRole(site, 'server').map((server) => restartOf(site, server));
-  yield* allOrFail(
-    run,
-    servers.map(({ host, setup }) => activityCall('changeNode', { ...host, setup })),
-  );
-  yield* roll(
-    run,
-    servers.map((server) => ({ ...server, force: run.identity.operation })),
-    1,
-  );
-  yield* rewriteAnchor(site);
+  const rewrites = servers.map(({ host, setup }) => activityCall('changeNode', { ...host, setup }));
+  yield* allOrFail(run, rewrites);
+  const restarts = servers.map((server) => ({ ...server, force: run.identity.operation }));
+  if (riskToQuorum(run.identity.cluster, plan)) yield* site.handOver();
+  else yield* rollServers(site, restarts);
   if (plan.datastore === 'etcd') yield* takeSnapshot(run, site.anchor, 'after-rotation');
 }
 

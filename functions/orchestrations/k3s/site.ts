@@ -2,7 +2,7 @@
 import type { HostSetup, K3sCluster, K3sCredentials, K3sNode } from '../../../shared/k3s/cluster';
 import { apiPort } from '../../../shared/k3s/config';
 import type { Claim, HostFacts, Release } from '../../../shared/k3s/host';
-import { setupOf, type K3sPlan } from '../../../shared/k3s/plan/plan';
+import { joinTargets, setupOf, type K3sPlan } from '../../../shared/k3s/plan/plan';
 import { reportsEtcdVoters } from '../../../shared/k3s/plan/upgrade';
 import { accessThrough, type K3sState, type NodeRecord } from '../../../shared/k3s/state';
 import type { ClusterAccess } from '../../../shared/kubernetes/access';
@@ -79,6 +79,18 @@ export class Site {
   /** While servers join or restart, the anchor stands on its own data and every other node names it. */
   setupForStart(node: K3sNode): HostSetup {
     return setupOf(this, this.plan, node, node === this.plan.anchor ? undefined : this.plan.anchor);
+  }
+
+  /** The anchor's files once it names another server. Unset if there is none. */
+  get settledAnchor(): (Host & { setup: HostSetup }) | undefined {
+    const { anchor: node } = this.plan;
+    const other = joinTargets(this.cluster, node)({ node });
+    return other && { ...this.anchor, setup: setupOf(this, this.plan, node, other) };
+  }
+
+  /** Ends the anchor's standing on its own data, as soon as it is up. It takes no restart. */
+  *handOver(): Flow {
+    if (this.settledAnchor) yield* this.run.activity.changeNode(this.settledAnchor);
   }
 
   mustVote({ role }: K3sNode): boolean {

@@ -40,6 +40,8 @@ export interface Departure {
   host: 'ours' | 'gone' | 'unreachable';
   /** Its k3s runs, so its pods can end gracefully. */
   alive: boolean;
+  /** It has etcd data and is not stopped, so etcd may be counting on it. */
+  mayVote?: boolean;
   data?: HostData;
   /** Why a newcomer takes its name. Unset if none does. */
   replacedBecause?: string;
@@ -127,12 +129,18 @@ function judge(situation: Situation, it: Case): Verdict {
   if (claim && claim.node !== node.name) return refused(refusals.renamed(node.name, claim.node));
 
   const replacedBecause = reasonToReplace(situation, it, facts);
-  if (facts.k3s && !replacedBecause && hasJoined(it)) {
+  if (
+    facts.k3s &&
+    !replacedBecause &&
+    !isAbandoned(situation, it) &&
+    (hasJoined(it) || mayHoldQuorum(situation, facts.k3s))
+  ) {
     return { is: 'member', node, ssh: seen.ssh, facts, k3s: facts.k3s, adopted: false };
   }
   if (problems.length > 0) return refused(...problems);
-  const isAbandoned = situation.state.abandoned?.[addressOf(it.ssh)] !== undefined;
-  if (!record && !isAbandoned && it.live?.conditions.Ready?.status === 'True') return refused(refusals.nameTaken(node));
+  if (!record && !isAbandoned(situation, it) && it.live?.conditions.Ready?.status === 'True') {
+    return refused(refusals.nameTaken(node));
+  }
   return { is: 'newcomer', node, ssh: seen.ssh, facts, replacedBecause };
 }
 
@@ -165,9 +173,19 @@ function hasJoined({ record, live }: Case): boolean {
   return record?.phase === 'member' || live !== undefined;
 }
 
+/** A server votes before it has a Node. While the API is down, it may be what is missing. */
+function mayHoldQuorum({ live }: Situation, { datastore }: Installation): boolean {
+  return live?.ok === false && datastore === 'etcd';
+}
+
+function isAbandoned({ state }: Situation, { ssh }: Case): boolean {
+  return state.abandoned?.[addressOf(ssh)] !== undefined;
+}
+
 function reasonToReplace(situation: Situation, it: Case, { k3s, claim, machineId }: HostFacts): string | undefined {
   const { node, record, live } = it;
   if (!record && !live) return undefined;
+  if (isAbandoned(situation, it)) return 'it returns to a host that it had left';
   if (!record && !claim) return 'a dead Node has its name';
   if (!claim && record?.machineId && record.machineId !== machineId) return 'its host is another machine';
   if (situation.replace.includes(node.name)) return 'you asked for it';
@@ -192,7 +210,8 @@ function departureOf(situation: Situation, record: NamedRecord, reused: Set<stri
   if (facts.claim?.clusterId !== situation.clusterId) return { name, role, record, host: 'gone', alive: false };
   const ssh = withKeys(situation.cluster.nodes.find((it) => addressOf(it.ssh) === address)?.ssh ?? record.ssh, facts);
   const alive = facts.k3s?.service === 'active';
-  return { name, role, record: { ...record, ssh }, host: 'ours', alive, data: facts.data };
+  const mayVote = facts.k3s?.datastore === 'etcd' && facts.k3s.service !== 'stopped';
+  return { name, role, record: { ...record, ssh }, host: 'ours', alive, mayVote, data: facts.data };
 }
 
 function unknownReplacements({ replace, cluster }: Situation): Failure[] {

@@ -9,7 +9,7 @@ import type { K3sNode } from '../cluster';
 import type { HostData, HostFacts } from '../host';
 import { recordedNodes } from '../state';
 import type { Departure, Newcomer } from './assess';
-import { declaredCredentials, needsSnapshot, serversToRestart, type K3sPlan } from './plan';
+import { ailingMembers, declaredCredentials, needsSnapshot, serversToRestart, type K3sPlan } from './plan';
 import type { Revision } from './revision';
 import type { Situation } from './situation';
 
@@ -122,6 +122,7 @@ export function dataEffects(data: HostData | undefined, { keepVolumes }: { keepV
 export function notesOf({ name, cluster, state }: Situation, plan: K3sPlan): string[] {
   const managed = new Set([...cluster.nodes, ...plan.departures].map((node) => node.name));
   const strangers = [...plan.live.keys()].filter((node) => !managed.has(node));
+  const ailing = ailingMembers(cluster, plan).map(({ node }) => node.name);
   const back = new Set(plan.returned.flatMap(({ record }) => (record ? [addressOf(record.ssh)] : [])));
   const abandoned = Object.entries(state.abandoned ?? {}).filter(([address]) => !back.has(address));
   const servers = cluster.nodes.filter(({ role }) => role === 'server');
@@ -130,6 +131,8 @@ export function notesOf({ name, cluster, state }: Situation, plan: K3sPlan): str
     needsSnapshot(plan) && `A snapshot is taken on ${plan.anchor.name} first, and servers change one at a time.`,
     servers.length === 1 && serversToRestart(plan).length > 0 && 'The API is away while the only server restarts.',
     statesCredentials && "An adopted cluster keeps its own tokens and CAs. The document's are not used.",
+    ailing.length > 0 &&
+      `Not Ready, or not voting in etcd: ${someOf(ailing)}. If that lasts, \`--replace\` rebuilds a node.`,
     strangers.length > 0 && `Left alone, as they are not in the document: ${someOf(strangers)}.`,
     ...abandoned.map(
       ([address, { name: node }]) =>

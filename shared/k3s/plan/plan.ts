@@ -4,11 +4,19 @@ import type { LiveNode } from '../../kubernetes/node';
 import { byName } from '../../lists';
 import type { FixedSettings, HostSetup, K3sCluster, K3sNode } from '../cluster';
 import { DEFAULT_FIXED, fixedSettingsOf, hasExternalDatastore, hostSetup, joinUrl } from '../config';
+import { recordedNodes } from '../state';
 import { checkAgainstFixed } from '../validate';
 import { assess, type Assessment, type Member } from './assess';
-import { isSound, quorumFailure } from './quorum';
+import { isReady, isSound, quorumFailure, votes } from './quorum';
 import * as refusals from './refusals';
-import { changedCriticalFlags, frozenFlagFailures, revise, type Revision } from './revision';
+import {
+  changedCriticalFlags,
+  changesWhatAgentsLearn,
+  frozenFlagFailures,
+  restartIfAgent,
+  revise,
+  type Revision,
+} from './revision';
 import { serverWithData, type Situation } from './situation';
 import { versionFailures, wantedTag } from './upgrade';
 
@@ -23,6 +31,7 @@ export interface K3sPlan extends Omit<Assessment, 'members'> {
   /** As it will be. */
   datastore: 'etcd' | 'sqlite' | 'external';
   movesToEtcd: boolean;
+  agentsAreStale?: boolean;
   live: Map<string, LiveNode>;
 }
 
@@ -41,11 +50,13 @@ export function planCluster(situation: Situation): K3sPlan {
 
   const outline = { ...assessment, tag, fixed, founding, anchor, datastore, movesToEtcd, live } as const;
   const joinTarget = joinTargets(cluster, anchor);
-  const members = assessment.members.map((member) => {
+  const revisions = assessment.members.map((member) => {
     const setup = setupOf(situation, outline, member.node, joinTarget(member));
     return revise(member, setup, tag ?? '', !situation.live?.ok || live.has(member.node.name));
   });
-  const plan = { ...outline, members };
+  const agentsAreStale = state.agentsAreStale === true || revisions.some(changesWhatAgentsLearn);
+  const members = agentsAreStale ? revisions.map(restartIfAgent) : revisions;
+  const plan = { ...outline, members, agentsAreStale };
   refuseAll(objections(situation, plan), {
     code: 'refused',
     subject: name,
@@ -140,14 +151,16 @@ function objections(situation: Situation, plan: K3sPlan): Failure[] {
   ];
 }
 
-function controlPlaneObjections({ name, live }: Situation, plan: K3sPlan): Failure[] {
+function controlPlaneObjections({ name, live, state }: Situation, plan: K3sPlan): Failure[] {
   const servers = plan.members.filter(({ node }) => node.role === 'server');
   const joins = plan.newcomers.filter(({ node }) => node.role === 'server').length;
   const restarts = serversToRestart(plan).length;
   const quorum = plan.datastore === 'etcd' && quorumFailure(name, plan, plan.live, { joins, restarts });
   if (quorum) return [quorum];
 
-  const mayRevive = servers.some(({ needs }) => needs === 'start') && plan.departures.length + joins === 0;
+  const recorded = byName(recordedNodes(state));
+  const keepsItsNodes = plan.departures.length === 0 && plan.newcomers.every(({ node }) => recorded.has(node.name));
+  const mayRevive = keepsItsNodes && servers.some(({ needs }) => needs === 'start');
   if (live && !live.ok && !mayRevive) return [refusals.apiDown(name, live.failure)];
   const critical = [...new Set(servers.flatMap(changedCriticalFlags))];
   return joins > 0 && critical.length > 0 ? [refusals.criticalChangeWithJoin(name, critical)] : [];
@@ -165,4 +178,17 @@ export function needsSnapshot(plan: K3sPlan): boolean {
     ({ role }) => role === 'server',
   );
   return !plan.founding && plan.datastore === 'etcd' && (comeOrGo || serversToRestart(plan).length > 0);
+}
+
+/** Without a network plugin no node turns Ready, and one can be installed only once the cluster is up. */
+export function expectsReady(cluster: K3sCluster, { anchor }: Pick<K3sPlan, 'anchor'>): boolean {
+  return anchor.flags['flannel-backend'] !== 'none' || cluster.providesNetwork === true;
+}
+
+/** Members whose hosts are right, and that the API does not count as well. */
+export function ailingMembers(cluster: K3sCluster, plan: K3sPlan): Revision[] {
+  return plan.members.filter(({ node }) => {
+    const live = plan.live.get(node.name);
+    return live && (!votes(live) || (expectsReady(cluster, plan) && !isReady(live)));
+  });
 }

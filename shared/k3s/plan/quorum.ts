@@ -6,7 +6,7 @@ import * as refusals from './refusals';
 
 export const ETCD_ROLE = 'node-role.kubernetes.io/etcd';
 
-function votes(node: LiveNode | undefined): boolean {
+export function votes(node: LiveNode | undefined): boolean {
   const condition = node?.conditions.EtcdIsVoter;
   return condition ? condition.status === 'True' : true;
 }
@@ -16,8 +16,13 @@ export function isSound({ node, k3s }: Member, live: Map<string, LiveNode>): boo
   return k3s.service !== 'active' || votes(live.get(node.name));
 }
 
-export function isDead({ alive, name }: Departure, live: Map<string, LiveNode>): boolean {
+export function isDead({ alive, name, role, host }: Departure, live: Map<string, LiveNode>): boolean {
+  if (role === 'agent' && host === 'unreachable') return !isReady(live.get(name));
   return !alive || !votes(live.get(name));
+}
+
+export function isReady(node: LiveNode | undefined): boolean {
+  return node?.conditions.Ready?.status === 'True';
 }
 
 export interface ServerWork {
@@ -48,7 +53,10 @@ export function quorumFailure(
   const size = known.size + unmanaged.length;
   const changesServers = leaving.length + joins + restarts > 0;
   // An API that answers proves a quorum, whatever SSH fails to reach.
-  if (down.length * 2 >= size && (changesServers || live.size === 0)) return refusals.quorumLost(cluster, down, size);
+  if (live.size === 0 && down.length * 2 >= size) return refusals.quorumLost(cluster, down, size);
+  // k3s removes a member by way of its Node, so one without a Node would stay in etcd, and be missed there.
+  const unregistered = departures.find(({ name, mayVote }) => mayVote && live.size > 0 && !live.has(name));
+  if (unregistered) return refusals.unregisteredVoter(unregistered.name);
   if (!changesServers) return undefined;
   if (downForGood.length > 0) return refusals.quorumAtRisk(cluster, downForGood);
 

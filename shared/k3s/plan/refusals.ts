@@ -6,7 +6,7 @@ import type { K3sNode, Role } from '../cluster';
 import type { HostFacts } from '../host';
 
 export function keyChanged(failure: Failure): Failure {
-  const remedy = `If the host was reinstalled, apply with \`--replace ${failure.subject}\`. If only its key was renewed, set \`connection.host_key\`.`;
+  const remedy = `If the host was reinstalled, run this again with \`--replace ${failure.subject}\`. If only its key was renewed, set \`connection.host_key\`.`;
   return { ...failure, remedy };
 }
 
@@ -101,6 +101,15 @@ export function stillRunning(name: string): Failure {
   };
 }
 
+export function unregisteredVoter(name: string): Failure {
+  return {
+    code: 'quorum',
+    subject: name,
+    cause: 'it has etcd data but no Node, so etcd may be counting on it, and k3s cannot remove it from there',
+    remedy: 'Let it join before you remove it. Or stop k3s on its host, and apply again if the API still answers.',
+  };
+}
+
 export function apiDown(cluster: string, failure: Failure): Failure {
   return {
     code: 'api-unreachable',
@@ -128,4 +137,9 @@ export function criticalChangeWithJoin(cluster: string, flags: string[]): Failur
 export function rotationUnfinished(cluster: string): Failure {
   const remedy = `Finish it with \`garboard rotate ${cluster} token\`.`;
   return { code: 'conflict', subject: cluster, cause: 'a rotation of its token was begun and not finished', remedy };
+}
+
+export function noSuchSnapshot(cluster: string, snapshot: string, cause: string): Failure {
+  const remedy = `\`garboard snapshot ${cluster} --list\` shows those that there are.`;
+  return { code: 'not-found', subject: `snapshot ${snapshot}`, cause, remedy };
 }

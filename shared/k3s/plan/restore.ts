@@ -9,6 +9,7 @@ import { isTag } from '../version';
 import { assess, type Newcomer } from './assess';
 import { changesOfHosts } from './describe';
 import { setupOf, type K3sPlan } from './plan';
+import { noSuchSnapshot } from './refusals';
 import { revise } from './revision';
 import type { Situation } from './situation';
 
@@ -32,11 +33,8 @@ export function planRestore(situation: Situation, snapshot: string): RestorePlan
   const servers: Newcomer[] = [...found.members, ...found.newcomers].filter(({ node }) => node.role === 'server');
   const holder = servers.find(({ facts }) => facts?.data.snapshots.includes(snapshot));
   const anchor = (holder ?? (sendsSnapshotsOffHost(cluster) ? servers[0] : undefined))?.node;
-  if (!anchor) {
-    const cause = 'none of the servers has it, and the document names no S3 bucket';
-    const remedy = `\`garboard snapshot ${name} --list\` shows those that there are.`;
-    throw new GarboardError({ code: 'not-found', subject: `snapshot ${snapshot}`, cause, remedy });
-  }
+  const absence = 'none of the servers has it, and the document names no S3 bucket';
+  if (!anchor) throw new GarboardError(noSuchSnapshot(name, snapshot, absence));
 
   // The one way back to an older release: its binary, with a snapshot that it took.
   const tag = isTag(cluster.release.version) ? cluster.release.version : state.tag;
@@ -48,7 +46,7 @@ export function planRestore(situation: Situation, snapshot: string): RestorePlan
   const inUse = new Set(cluster.nodes.map(({ ssh }) => addressOf(ssh)));
   const departures = found.departures.filter(({ record }) => record && !inUse.has(addressOf(record.ssh)));
   const course = { tag, anchor, founding: false, movesToEtcd: false, live: new Map(), snapshot, fromS3: !holder };
-  return { ...found, ...outline, ...course, members, newcomers, departures };
+  return { ...found, ...outline, ...course, members, newcomers, departures, returned: [] };
 }
 
 export function restoreChanges({ name }: Situation, plan: RestorePlan): Change[] {

@@ -77,3 +77,16 @@ function valueOf(config: K3sConfig, flag: string): string | number {
 export function changedCriticalFlags({ k3s, setup }: Revision): string[] {
   return [...CRITICAL_FLAGS].filter((flag) => criticalValue(k3s.config, flag) !== criticalValue(setup.config, flag));
 }
+
+/** An agent has these from a server, and asks only as it starts. */
+const LEARNT_BY_AGENTS = /^(flannel-|disable-(kube-proxy|network-policy|cloud)|cluster-dns|egress-|embedded-registry)/;
+
+export function changesWhatAgentsLearn(member: Revision): boolean {
+  return member.node.role === 'server' && changedCriticalFlags(member).some((flag) => LEARNT_BY_AGENTS.test(flag));
+}
+
+export function restartIfAgent(member: Revision): Revision {
+  if (member.node.role === 'server' || member.needs === 'start') return member;
+  const reasons = [...member.reasons, 'a setting that it learns from the servers changes'];
+  return { ...member, needs: 'restart', force: true, reasons };
+}
