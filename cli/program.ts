@@ -10,6 +10,7 @@ const commands: Record<string, () => Promise<CommandModule>> = {
   init: () => import('./commands/init'),
   validate: () => import('./commands/validate'),
   render: () => import('./commands/render'),
+  import: () => import('./commands/import'),
   schema: () => import('./commands/schema'),
   plan: () => import('./commands/plan'),
   apply: () => import('./commands/apply'),

@@ -2,6 +2,7 @@ import { dirname } from 'node:path';
 import type { Command } from 'commander';
 import { type Failure, GarboardError, type Path, toFailure } from '../../shared/errors';
 import { isRecord } from '../../shared/json';
+import { isTfvars, parseTfvars } from './hcl';
 import { nameOfFile, readText, STDIN } from './text';
 import { type Parsed, parseYaml } from './yaml';
 
@@ -22,10 +23,15 @@ export interface Input {
   locate(path: Path): string;
 }
 
+/** Collects an option that may be given several times. */
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
 export function withInputOptions(command: Command, { required }: { required: boolean }): Command {
   const file = command
     .createOption('-f, --file <file>', 'YAML or JSON documents, or - for standard input; may be repeated')
-    .argParser((value: string, earlier: string[] | undefined) => [...(earlier ?? []), value]);
+    .argParser(repeated);
   return command
     .addOption(file.makeOptionMandatory(required))
     .option('--kind <kind>', "with --name: the file holds the bare inputs of this kind's module")
@@ -46,7 +52,7 @@ export async function readInputs(
   const inputs: Input[] = [];
   for (const file of files) {
     try {
-      const documents = await parseFile(file);
+      const documents = await parseFile(file, kind !== undefined);
       if (kind !== undefined && documents.length > 1)
         throw usageError(nameOfFile(file), 'with --kind, must hold one set of inputs');
       inputs.push(...documents.map((parsed) => toInput(file, parsed, { kind, name })));
@@ -58,7 +64,12 @@ export async function readInputs(
   return inputs;
 }
 
-async function parseFile(file: string): Promise<Parsed[]> {
+async function parseFile(file: string, bare: boolean): Promise<Parsed[]> {
+  if (/\.tf$/i.test(file)) throw usageError(file, 'is Terraform code', 'Turn it into documents with garboard import.');
+  if (isTfvars(file)) {
+    if (bare) return [await parseTfvars(file, await readText(file))];
+    throw usageError(file, "holds only a module's inputs", 'Give --kind and --name, or use garboard import.');
+  }
   const documents = parseYaml(nameOfFile(file), await readText(file));
   if (documents.length === 0) throw usageError(nameOfFile(file), 'holds no document');
   return documents;

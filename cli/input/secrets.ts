@@ -12,7 +12,10 @@ import { readText } from './text';
  * A copy of the document with each `{ file }` and `{ env }` replaced by its value. One that cannot be read is
  * replaced by a reference to nothing, so that the rest of the document can still be checked.
  */
-export async function resolveSecrets({ raw, folder }: Input): Promise<{ resolved: unknown; unread: Failure[] }> {
+export async function resolveSecrets({
+  raw,
+  folder,
+}: Pick<Input, 'raw' | 'folder'>): Promise<{ resolved: unknown; unread: Failure[] }> {
   const resolved = structuredClone(raw);
   const unread: Failure[] = [];
   // Many nodes may name one source, and a pipe can be read only once.
@@ -43,7 +46,7 @@ async function valueOf(source: Source, folder: string): Promise<string> {
   });
 }
 
-function setAt(root: unknown, path: Path, value: string): void {
+export function setAt(root: unknown, path: Path, value: unknown): void {
   type Container = Record<string | number, unknown>;
   const parent = path.slice(0, -1).reduce((node, step) => (node as Container)[step], root);
   (parent as Container)[path.at(-1) ?? ''] = value;

@@ -25,7 +25,7 @@ function sourcesIn(value: unknown, schemas: z.core.$ZodType[], path: Path): Secr
   return children.flatMap(([key, child]) => sourcesIn(child, schemasAt(layers, key), [...path, key]));
 }
 
-function schemasAt(layers: z.core.$ZodTypes[], key: string | number): z.core.$ZodType[] {
+export function schemasAt(layers: z.core.$ZodTypes[], key: string | number): z.core.$ZodType[] {
   return layers.flatMap(({ _zod: { def } }) => {
     if (typeof key === 'number') return def.type === 'array' ? [def.element] : [];
     if (def.type === 'record') return [def.valueType];
