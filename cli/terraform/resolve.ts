@@ -52,7 +52,7 @@ async function resolveTemplate(pieces: Piece[], scope: Scope): Promise<unknown> 
 }
 
 async function resolveExpression(expression: string, scope: Scope): Promise<unknown> {
-  const tree = await getExpressionAst('', expression).catch(() => null);
+  const tree = await getExpressionAst('', expression.replace(/^\((.*)\)$/, '$1')).catch(() => null);
   let value: unknown;
   if (tree?.type === 'scopeTraversal') {
     const steps = tree.meta.traversal.map(({ segment }) => segment.replace(/^"(.*)"$/, '$1'));
