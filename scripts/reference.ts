@@ -76,15 +76,19 @@ function kindPage(kind: KindName, described: Map<string, string>): string {
 }
 
 function routesPage(): string {
-  const rows = routes.map(({ method, path, access, answer, summary, query = {}, body }) => [
+  const rows = routes.map(({ method, path, access, answer, summary, query = {}, headers = {}, body }) => [
     code(`${method} /${path}`),
     access === 'public' ? 'none' : access,
-    body ? `${body.required ? '' : 'optional '}${body.of} document` : '',
+    body ? `${body.required ? '' : 'optional '}${typeof body.of === 'string' ? `${body.of} document` : 'JSON'}` : '',
     String(answer.status),
-    [summary, ...Object.entries(query).map(([name, meaning]) => `${code(`?${name}`)}: ${meaning}`)].join('<br>'),
+    [summary, ...meanings(query, '?'), ...meanings(headers)].join('<br>'),
   ]);
   const intro = 'All are under `/api`. [The HTTP API](../api.md) explains keys, operations and errors.';
   return page('Routes', intro, [table(['Route', 'Key', 'Body', 'Status', 'Does'], rows)]);
+}
+
+function meanings(parameters: Record<string, string>, prefix = ''): string[] {
+  return Object.entries(parameters).map(([name, meaning]) => `${code(prefix + name)}: ${meaning}`);
 }
 
 function page(title: string, intro: string, parts: string[]): string {

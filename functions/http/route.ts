@@ -26,8 +26,11 @@ export interface Route {
   summary: string;
   /** Each parameter, and what it does. Any other is refused. */
   query?: Record<string, string>;
+  /** Each request header that it honours, and what that does. */
+  headers?: Record<string, string>;
   /** A document, or what a schema describes. */
   body?: { of: 'cluster' | 'app' | z.ZodType; required: boolean };
-  answer: { status: 200 | 202; schema?: z.ZodType; contentType?: string };
+  /** `mayOutlast`: if the work takes longer than a request may, the answer is 202 with its operation. */
+  answer: { status: 200 | 202; schema?: z.ZodType; contentType?: string; mayOutlast?: boolean };
   handle(exchange: Exchange): Promise<HttpResponseInit> | HttpResponseInit;
 }
