@@ -10,6 +10,11 @@ function consoleLine(expression: string): string {
   return `    printf '%s\\n' ${quote(expression)} | terraform console`;
 }
 
+/** The console puts a string in quotes and escapes it, unless it has a newline. */
+function asPastableJson(expression: string): string {
+  return `format("%#v\\n", ${expression})`;
+}
+
 function part(title: string, style: Style, lines: string[]): Line[] {
   return lines.length === 0 ? [] : [{ text: title, style }, ...lines.flatMap((line) => linesOf(line))];
 }
@@ -24,7 +29,7 @@ export function adviceOn({ call, document, gaps, variables, errors, warnings }: 
   ];
   const fillings = gaps.flatMap(({ path, expression }) => [
     `  ${formatPath(path)}`,
-    consoleLine(`jsonencode(${expression})`),
+    consoleLine(asPastableJson(expression)),
   ]);
   const settings = variables.flatMap(({ name, path, expression }) => [
     `  ${name}: the value that Terraform has for ${formatPath(path)}`,

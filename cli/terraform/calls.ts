@@ -41,7 +41,7 @@ export async function readCalls(path: string, options: CallOptions, skipped: str
   const text = await readText(path);
   const folder = path === STDIN ? '.' : dirname(path);
   const isData = /\.(json|ya?ml)$/i.test(path) || /^\s*["{]/.test(text);
-  if (isData) return [callOfInputs(path, folder, await evaluated(nameOfFile(path), text), options)];
+  if (isData) return [callOfInputs(path, folder, evaluated(nameOfFile(path), text), options)];
   const file = isTfvars(path) ? undefined : await parseTerraform(path, text);
   if (file && (file.modules.length > 0 || /\.tf$/i.test(path)))
     return callsInFolder(folder, [path, file], options, skipped);
@@ -49,10 +49,10 @@ export async function readCalls(path: string, options: CallOptions, skipped: str
 }
 
 /** JSON, also in the quotes that `terraform console` puts around it. */
-async function evaluated(file: string, text: string): Promise<unknown> {
-  const quoted = /^\s*"/.test(text) && (await parseTfvars(file, `json = ${text.trim()}`)).value;
-  const documents = parseYaml(file, isRecord(quoted) ? String(quoted.json) : text);
-  return documents.length === 1 ? documents[0]?.value : undefined;
+function evaluated(file: string, text: string): unknown {
+  const [first, ...others] = parseYaml(file, text);
+  if (others.length > 0) return undefined;
+  return typeof first?.value === 'string' && text.trim().startsWith('"') ? evaluated(file, first.value) : first?.value;
 }
 
 function callOfInputs(path: string, folder: string, inputs: unknown, options: CallOptions): Call {

@@ -114,7 +114,7 @@ describe('a Terraform folder', () => {
 
     const { stdout, stderr } = await imported(['main.tf']);
 
-    const asked = [...stderr.matchAll(/^ {2}(spec\S+)\n.*'jsonencode\((.*)\)' \| terraform console$/gm)];
+    const asked = [...stderr.matchAll(/^ {2}(spec\S+)\n.*'format\("%#v\\n", (.*)\)' \| terraform console$/gm)];
     expect(Object.fromEntries(asked.map(([, path, expression]) => [path, expression]))).toEqual({
       'spec.drain_timeout': '"${2 * 15}s"',
       'spec.start_timeout': '(local.one) + (local.one)',
@@ -154,7 +154,7 @@ describe('a file of inputs', () => {
   it.each([
     ['.tfvars', TFVARS],
     ['JSON', JSON.stringify(spec)],
-    ["terraform console's JSON", `${JSON.stringify(JSON.stringify(spec)).replace('${', '$$$${')}\n`],
+    ["terraform console's JSON", `${JSON.stringify(JSON.stringify(spec))}\n`],
   ])('is imported from %s', async (_form, input) => {
     expect(await cli.json(['import', '-', '--name', 'lab'], { input })).toEqual({ kind: 'k3s', name: 'lab', spec });
   });
