@@ -32,6 +32,7 @@ export default {
       testMatch: ['<rootDir>/test/**/*.test.ts'],
       testPathIgnorePatterns: ['<rootDir>/test/lab/'],
     },
+    { ...common, displayName: 'conformance', testMatch: ['<rootDir>/test/conformance/run.ts'] },
     { ...common, displayName: 'lab', testMatch: ['<rootDir>/test/lab/**/*.test.ts'] },
   ],
 };

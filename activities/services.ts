@@ -1,7 +1,5 @@
 // Everything that touches the outside, put together from the operator's settings.
-import { join } from 'node:path';
 import type { ClusterRecord } from '../shared/cluster-record';
-import { GarboardError } from '../shared/errors';
 import { k3sHostActivities, type K3sHostActivities } from './k3s/hosts';
 import { k3sOutputs } from './k3s/outputs';
 import { createConnector } from './kubernetes/connect';
@@ -10,7 +8,7 @@ import { poolActivities, type PoolActivities } from './kubernetes/pools';
 import type { KindOutputs } from './outputs';
 import type { Scope } from './scope';
 import { clusterSecrets } from './secrets/cluster-secrets';
-import { localSecretStore } from './secrets/local-store';
+import { openStore, requireVaultOnAzure } from './secrets/open-store';
 import type { SecretStore } from './secrets/store';
 import { createSsh } from './ssh/ssh';
 import { createYandex, type YandexActivities } from './yandex/activities';
@@ -25,6 +23,7 @@ export interface Services {
 const outputs: Record<string, KindOutputs<never>> = { k3s: k3sOutputs, yandex: yandexOutputs };
 
 export function createServices(settings: NodeJS.ProcessEnv): Services {
+  requireVaultOnAzure(settings);
   const ssh = createSsh({ agentSocket: settings.GARBOARD_SSH_AGENT });
   const yandex = createYandex(settings);
   const connect = createConnector(ssh, { yandex: yandex.login });
@@ -39,10 +38,4 @@ export function createServices(settings: NodeJS.ProcessEnv): Services {
     scopeOf: (cluster) => ({ cluster, secrets: clusterSecrets((store ??= openStore(settings)), cluster) }),
     outputsOf: ({ document }) => outputs[document.kind] as KindOutputs,
   };
-}
-
-function openStore({ GARBOARD_HOME, GARBOARD_SECRET_KEY }: NodeJS.ProcessEnv): SecretStore {
-  if (GARBOARD_HOME) return localSecretStore(join(GARBOARD_HOME, 'secrets'), GARBOARD_SECRET_KEY);
-  const remedy = 'Set GARBOARD_HOME to a folder that lasts.';
-  throw new GarboardError({ code: 'unexpected', subject: 'the service', cause: 'it has no secret store', remedy });
 }

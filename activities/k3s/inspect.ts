@@ -15,7 +15,10 @@ import setup from './scripts/setup.sh';
 
 export interface InspectActivities {
   /** Changes nothing. `problems` are what stands in the way of running this node here. */
-  inspectHost(input: Intent & { ssh: SshTarget }, scope: Scope): Promise<{ facts: HostFacts; problems: Failure[] }>;
+  inspectHost(
+    input: Intent & { ssh: SshTarget; manifests?: Record<string, string> },
+    scope: Scope,
+  ): Promise<{ facts: HostFacts; problems: Failure[] }>;
 }
 
 function architectureOf(machine: string): Architecture | undefined {
@@ -99,7 +102,7 @@ export function inspectActivities(run: RunScript): InspectActivities {
         machineId: machineIdOf(said),
         architecture: conditions.architecture,
         claim: claimOf(said),
-        k3s: conditions.installed ? await readInstallation(said, scope) : undefined,
+        k3s: conditions.installed ? await readInstallation(said, scope, input.manifests) : undefined,
         data: { volumes: said.all('volume'), snapshots: said.all('snapshot') },
       };
       return { facts, problems: preflight(input, conditions) };

@@ -1,5 +1,6 @@
 // Turns what inspect.sh says of a host's k3s into an `Installation`.
 import { X509Certificate } from 'node:crypto';
+import { sha256 } from '../../shared/json';
 import type { Installation } from '../../shared/k3s/host';
 import { isTag } from '../../shared/k3s/version';
 import { caHash } from '../pki';
@@ -29,9 +30,21 @@ function earliestExpiry(said: Report): string | undefined {
   return expiries.sort()[0];
 }
 
-/** A file that is as it was written goes by the hash of its sealed text. */
-function manifestsOf(said: Report): Record<string, string> {
-  const written = said.lines(`${STATE_FOLDER}/manifests`).map((line) => line.split(' '));
+/**
+ * A file that is as it is wanted, or as it was written, goes by the hash of its sealed text. The two hashes differ
+ * once the cluster has moved to another secret store.
+ */
+async function manifestsOf(
+  said: Report,
+  wanted: Record<string, string>,
+  scope: Scope,
+): Promise<Record<string, string>> {
+  const asWanted = Object.entries(await scope.secrets.reveal(wanted)).map(([name, text]) => [
+    sha256(text),
+    sha256(wanted[name] ?? ''),
+    name,
+  ]);
+  const written = [...asWanted, ...said.lines(`${STATE_FOLDER}/manifests`).map((line) => line.split(' '))];
   const hashes = said.all('manifest').map((line): [string, string] => {
     const [, hash = '', name = ''] = /^(\w+) +- (.*)$/.exec(line) ?? [];
     return [name, written.find(([plain, , ...words]) => plain === hash && words.join(' ') === name)?.[1] ?? hash];
@@ -45,7 +58,11 @@ function serviceOf(said: Report): Installation['service'] {
   return active === 'active' ? 'active' : 'stopped';
 }
 
-export async function readInstallation(said: Report, scope: Scope): Promise<Installation> {
+export async function readInstallation(
+  said: Report,
+  scope: Scope,
+  wantedManifests: Record<string, string> = {},
+): Promise<Installation> {
   const { readable, ...settings } = readSettings(said);
   const data = said.text('data');
   const version = said.text('version');
@@ -62,7 +79,7 @@ export async function readInstallation(said: Report, scope: Scope): Promise<Inst
     enabled: said.has('enabled'),
     restartPending: ownUnit && service !== 'stopped' && started !== onDisk,
     rollbackPending: said.has('rollback'),
-    manifests: manifestsOf(said),
+    manifests: await manifestsOf(said, wantedManifests, scope),
     datastore: datastore === 'external' && !said.has('server') ? undefined : (datastore as Installation['datastore']),
     caHash: fromCertificate(serverCa, caHash),
     certificatesExpireAt: earliestExpiry(said),

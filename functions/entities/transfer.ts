@@ -5,7 +5,8 @@ import type { ClusterState } from './admission';
 export type PortableState = Omit<ClusterState, 'leases' | 'operations' | 'expired'>;
 
 type Receiving = ClusterState & {
-  /** Tells an importer that its own import is the one that counted. */ importId?: string;
+  /** Tells an importer that its own import is the one that counted. */
+  importId?: string;
 };
 
 export function portablePart({ leases, operations, expired, importId, ...portable }: Receiving): PortableState {

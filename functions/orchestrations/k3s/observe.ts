@@ -50,7 +50,10 @@ export function* observe(run: Run, wish: Wish, planOnly: boolean): Flow<Situatio
     latest: followsChannel
       ? [activityCall('latestOf', { source: release, channel: release.version }, { attempts: 1 })]
       : [],
-    hosts: targets.map((target) => inspectNode(inspectionOf(target, cluster.selinuxWarn))),
+    hosts: targets.map((target) => {
+      const manifests = target.node?.role === 'server' ? cluster.manifests : undefined;
+      return inspectNode({ ...inspectionOf(target, cluster.selinuxWarn), manifests });
+    }),
   });
   const situation = {
     ...wish,

@@ -1,8 +1,9 @@
 import { renderConfig, renderEnvFile, renderRegistries } from '../../../activities/k3s/file-formats';
 import { k3sHostActivities } from '../../../activities/k3s/hosts';
-import { readInstallation } from '../../../activities/k3s/installation';
+import { readInstallation, STATE_FOLDER } from '../../../activities/k3s/installation';
 import { redactedLog } from '../../../activities/k3s/settings';
 import { snapshotsIn } from '../../../activities/k3s/upkeep';
+import { sha256 } from '../../../shared/json';
 import { markConfigSecrets, markEnvSecrets, markRegistrySecrets } from '../../../shared/k3s/flags';
 import { reportOf } from '../../support/host-report';
 import { memoryScope } from '../../support/memory-secret-store';
@@ -116,4 +117,18 @@ test("a user's token is bound to the CA only where the CA is known", async () =>
   expect(await scope.secrets.reveal(bound.token)).toBe(`K10${bound.caHash}::server:my-own-token`);
   expect(await scope.secrets.reveal(bound.agentToken)).toMatch(/::node:[0-9a-f]{64}$/);
   expect(await create(false)).toEqual({ token, pki: expect.any(String), agentToken: expect.any(String) });
+});
+
+test('a manifest is known as the wanted one after its secrets have moved to another store', async () => {
+  const scope = memoryScope();
+  const sealed = `password: ${await scope.secrets.keep('the-manifest-password')}`;
+  const onHost = sha256('password: the-manifest-password');
+  const said = reportOf({
+    ...ours,
+    manifest: `${onHost}  - a.yaml`,
+    [`${STATE_FOLDER}/manifests`]: `${onHost} sealed-by-another-store a.yaml\n`,
+  });
+  const manifestsFor = async (text: string) => (await readInstallation(said, scope, { 'a.yaml': text })).manifests;
+  expect(await manifestsFor(sealed)).toEqual({ 'a.yaml': sha256(sealed) });
+  expect(await manifestsFor('changed')).toEqual({ 'a.yaml': 'sealed-by-another-store' });
 });

@@ -1,0 +1,108 @@
+import { captureApp } from '../support/host';
+import { type ChildProcess, execFileSync, fork, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { unzipSync } from 'fflate';
+import { createServices } from '../../activities/services';
+import { registerApp } from '../../functions/app';
+import { describeApi } from '../conformance/api';
+import { describeWorkflows } from '../conformance/workflows';
+import { ApiClient } from '../support/api-client';
+
+const scratch = mkdtempSync(join(tmpdir(), 'garboard-zip-'));
+const folder = join(scratch, 'app');
+const env = { GARBOARD_HOME: join(scratch, 'home'), GARBOARD_API_KEY: 'zip-test-key' };
+let zip: Buffer;
+let paths: string[];
+let host: ChildProcess;
+let functions: { name: string; trigger: any }[];
+let service: ApiClient;
+
+beforeAll(async () => {
+  execFileSync(process.execPath, ['scripts/package.js', join(scratch, 'app.zip')], { stdio: 'pipe' });
+  zip = readFileSync(join(scratch, 'app.zip'));
+  const files = unzipSync(zip);
+  paths = Object.keys(files);
+  for (const path of paths) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), files[path]);
+  }
+  host = fork('test/package/scaled-host.js', [folder, join(scratch, 'host.db')], { env, execArgv: [] });
+  const [started] = await once(host, 'message');
+  [service, functions] = [new ApiClient(started.url, env.GARBOARD_API_KEY), started.functions];
+});
+afterAll(async () => {
+  host.disconnect();
+  await once(host, 'exit');
+  rmSync(scratch, { recursive: true });
+});
+
+test('the zip is under 25 MB, and holds the app alone', () => {
+  expect(zip.length).toBeLessThan(25 * 2 ** 20);
+  expect(paths.filter((path) => !path.startsWith('dist/app/')).sort()).toEqual([
+    'LICENSE',
+    'dist/LICENSES.txt',
+    'host.json',
+    'package.json',
+  ]);
+  const code = paths
+    .filter((path) => path.endsWith('.js'))
+    .map((path) => readFileSync(join(folder, path), 'utf8'))
+    .join();
+  for (const foreign of ['libsql', 'The embedded host', 'hcl2json', 'commander'])
+    expect(code.includes(foreign) && foreign).toBe(false);
+  expect(readFileSync(join(folder, 'dist/LICENSES.txt'), 'utf8')).toMatch(/^ssh2 \d/m);
+});
+
+test('every chunk loads with no package beside it', () => {
+  const script = 'for (const path of process.argv.slice(1)) await import(path)';
+  const chunks = paths.filter((path) => /(?<!\/index)\.js$/.test(path)).map((path) => join(folder, path));
+  expect(chunks.length).toBeGreaterThan(3);
+  const { status, stderr } = spawnSync(process.execPath, ['--input-type=module', '-e', script, ...chunks], { env });
+  expect(status && String(stderr).slice(-2000)).toBe(0);
+});
+
+test('it starts without the heavy SDKs', () => {
+  const loaded = new Map<string, number>();
+  (function load(file: string) {
+    const code = readFileSync(join(folder, 'dist/app', file), 'utf8');
+    loaded.set(file, code.length);
+    for (const [, name] of code.matchAll(/(?:from|import)"\.\/([\w-]+\.js)"/g)) if (!loaded.has(name)) load(name);
+  })('index.js');
+  expect([...loaded.values()].reduce((sum, size) => sum + size)).toBeLessThan(3 * 2 ** 20);
+});
+
+test("it registers every function of the source, by Microsoft's rules", async () => {
+  const source = await captureApp(() => registerApp(createServices({})));
+  expect(functions.map(({ name }) => name).sort()).toEqual(
+    [...source.functions.values()].map(({ name }) => name).sort(),
+  );
+  expect(functions.filter(({ name }) => /^host$/i.test(name))).toEqual([]);
+  const routes = functions.filter(({ trigger }) => trigger.type === 'httpTrigger').map(({ trigger }) => trigger);
+  expect(
+    routes.filter(({ route, authLevel }) => /^(admin|runtime|\/)/i.test(route) || authLevel !== 'anonymous'),
+  ).toEqual([]);
+  expect(new Set(routes.map(({ methods, route }) => `${methods} ${route.replace(/\{.*?\}/g, '*')}`)).size).toBe(
+    routes.length,
+  );
+});
+
+test('on Azure it refuses to start without a key vault', () => {
+  const { status, stderr } = spawnSync(process.execPath, [join(folder, 'dist/app/index.js')], {
+    env: { ...env, WEBSITE_SITE_NAME: 'app' },
+  });
+  expect([status, /GARBOARD_KEY_VAULT_URL: on Azure/.test(String(stderr))]).toEqual([1, true]);
+});
+
+describe('unpacked alone, with its activities in two other processes:', () => {
+  describeApi(() => service);
+  describeWorkflows(() => service);
+
+  test('both workers took part', async () => {
+    host.send('count');
+    const [ran] = await once(host, 'message');
+    expect(Math.min(...ran)).toBeGreaterThan(17);
+  });
+});
