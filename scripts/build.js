@@ -18,14 +18,15 @@ const options = {
   external: ['@azure/functions-core', 'libsql', '@cdktn/hcl2json', 'cpu-features', '*.node'],
   // Bundled CommonJS packages still expect these.
   banner: {
-    js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url),__dirname=import.meta.dirname;",
+    js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
   },
+  define: { __dirname: 'import.meta.dirname' },
   logLevel: 'warning',
   metafile: true,
 };
 
 // The CLI is one CommonJS script, because only that can start from saved bytecode. Its modules still run on first use.
-const cliOptions = { ...options, format: 'cjs', splitting: false, banner: {}, outdir: 'dist/cli' };
+const cliOptions = { ...options, format: 'cjs', splitting: false, banner: {}, define: {}, outdir: 'dist/cli' };
 // Such a script cannot import an ES module, as the embedded host does with the app. So the host is a file of its own.
 const hostApart = {
   name: 'host-apart',

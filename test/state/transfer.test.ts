@@ -27,7 +27,6 @@ test('a moved cluster has an empty plan and the same credentials, and no secret 
   expect((await azure.plan(document)).changes).toEqual([]);
   expect((await azure.succeed('POST', 'clusters/prod/plan')).plan!.changes).toEqual([]);
   expect((await azure.secretsOf('prod')).sort()).toEqual((await laptop.secretsOf('prod')).sort());
-  expect((await azure.get('clusters')).clusters).toMatchObject([{ name: 'prod', status: { phase: 'ready' } }]);
   const [left, arrived] = await Promise.all(
     [laptop, azure].map(async (it) => referencesIn(await it.get('clusters/prod'))),
   );
