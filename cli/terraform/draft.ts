@@ -31,6 +31,9 @@ export interface Draft {
 
 type Schemas = z.core.$ZodType[];
 
+/** An entry of a map whose value is a string, a reference, or a call with one of those. */
+const SIMPLE_ENTRY = /(?<=[{,] *)"?(\w+)"? *[=:] *("(?:\\.|[^"\\])*"|[\w.[\]-]+|\w+\((?:"[^"]*"|[\w.[\]-]+)\))(?= *[,}])/g;
+
 export async function draftOf(call: Call, head: { name: string; cluster?: string }): Promise<Draft> {
   const document = { kind: call.kind, ...head, spec: {} as unknown };
   const draft: Draft = { call, document, gaps: [], variables: [], errors: [], warnings: [] };
@@ -47,10 +50,8 @@ class Writer {
 
   /** `secrets` are those that the schemas above `value` found in their part of the inputs. */
   async write(value: unknown, schemas: Schemas, path: Path, secrets: string[]): Promise<unknown> {
-    const layers = schemas.flatMap(layersOf);
-    const says = (flag: string): boolean => layers.some((layer) => z.globalRegistry.get(layer)?.[flag]);
     // Below a key that is unknown, as an old name is, a secret must not be printed either.
-    const takesSource = says('x-source') || schemas.length === 0;
+    const takesSource = isFlagged(schemas, 'x-source') || schemas.length === 0;
     const key = String(path.at(-1));
 
     if (value instanceof FileContent) {
@@ -59,8 +60,9 @@ class Writer {
       return this.write(content, schemas, path, secrets);
     }
     if (value instanceof Unresolved) {
-      const expression = onOneLine(value.expression);
-      if (takesSource && isSecretName(key)) return this.fromEnvironment(expression, path, expression);
+      const written = onOneLine(value.expression);
+      if (takesSource && isSecretName(key)) return this.fromEnvironment(written, path, written);
+      const expression = this.withoutSecrets(written, schemas, path);
       this.draft.gaps.push({ path, expression });
       return { [GAP]: expression };
     }
@@ -69,7 +71,7 @@ class Writer {
     if (value === null || value === '' || typeof value === 'boolean') return value;
 
     const text = String(value);
-    if (says('x-path') && !text.includes('PRIVATE KEY')) return this.fromFile(text);
+    if (isFlagged(schemas, 'x-path') && !text.includes('PRIVATE KEY')) return this.fromFile(text);
     const known = [...secrets, ...secretsIn(value, schemas), ...this.draft.call.sensitive];
     const isSecret = isSecretName(key) || text.includes('PRIVATE KEY') || known.some((secret) => text.includes(secret));
     if (isSecret && takesSource) return this.fromEnvironment(text, path);
@@ -92,6 +94,21 @@ class Writer {
     return isList ? entries.map(([, item]) => item) : Object.fromEntries(entries);
   }
 
+  /** So that what the user pastes in, as from a `for` over hosts, names its secrets and does not hold them. */
+  private withoutSecrets(expression: string, schemas: Schemas, path: Path): string {
+    const inputs = sourcedInputs(schemas).filter(isSecretName);
+    const loopVariables = [...expression.matchAll(/\bfor (\w+)(?:, *(\w+))? in\b/g)].flatMap((match) => match.slice(1));
+    return expression.replace(SIMPLE_ENTRY, (entry, name: string, value: string) => {
+      const varies = value.split(/\W+/).some((word) => loopVariables.includes(word));
+      const isLiteral = /^"(?!.*\$\{)/.test(value);
+      if (!inputs.includes(name) || value === 'null' || value === '""' || (varies && !isLiteral)) return entry;
+      const [, file] = /^file\("(?:\$\{path\.(?:module|root)\}\/)?([^"$\\]+)"\)$/.exec(value) ?? [];
+      const at = [...path, name];
+      const source = file ? this.fromFile(file) : this.fromEnvironment(value, at, isLiteral ? undefined : value);
+      return `${name} = ${JSON.stringify(source)}`;
+    });
+  }
+
   private fromFile(path: string): { file: string } {
     return { file: portable(resolve(this.draft.call.folder, expandTilde(path))) };
   }
@@ -110,6 +127,20 @@ class Writer {
     this.variableOf.set(secret, name);
     return { env: name };
   }
+}
+
+/** The names of all inputs below `schemas` that take `{ file }` and `{ env }`. */
+function sourcedInputs(schemas: Schemas): string[] {
+  return schemas.flatMap(layersOf).flatMap(({ _zod: { def } }) => {
+    if (def.type === 'record' || def.type === 'array') return sourcedInputs(['element' in def ? def.element : def.valueType]);
+    return Object.entries(def.type === 'object' ? def.shape : {}).flatMap(([name, schema]) =>
+      isFlagged([schema], 'x-source') ? name : sourcedInputs([schema]),
+    );
+  });
+}
+
+function isFlagged(schemas: Schemas, flag: 'x-source' | 'x-path'): boolean {
+  return schemas.flatMap(layersOf).some((layer) => z.globalRegistry.get(layer)?.[flag]);
 }
 
 /** What the schemas themselves take for secrets in `value`. */

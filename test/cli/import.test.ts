@@ -73,6 +73,14 @@ describe('a Terraform folder', () => {
         two = { ip = "192.0.2.2", connection = { password = "planted-3", private_key = tls_private_key.ssh.private_key_pem } }
         three = { ip = "192.0.2.3", connection = { password = var.unset, private_key = file(pathexpand("~/.ssh/id")) } }
       }
+      agents = { for host in var.hosts : host.name => {
+        connection = {
+          password = "planted-6"
+          sudo_password = host.password
+          private_key = trimspace(tls_private_key.ssh.private_key_pem)
+          bastion_private_key = file("\${path.module}/keys/id")
+        }
+      } }
       server_node = { connection = { password = "planted-4" } }`;
     save(cli, 'infra/main.tf', `variable "hidden" {\n  sensitive = true\n  default = "planted-5"\n}\n${k3s(inputs)}`);
 
@@ -93,6 +101,9 @@ describe('a Terraform folder', () => {
         three: { connection: { password: { env: 'TF_VAR_unset' }, private_key: { file: '.ssh/id' } } },
       },
     });
+    expect(document.spec.agents.$terraform).toContain(
+      '{ password = {"env":"LAB_PASSWORD_2"}, sudo_password = host.password, private_key = {"env":"LAB_PRIVATE_KEY_2"}, bastion_private_key = {"file":"infra/keys/id"} }',
+    );
     expect(stderr).toContain('LAB_PASSWORD: the value that Terraform has for spec.servers.one.connection.password');
     expect(stderr).toContain('tls_private_key.ssh.private_key_pem');
     expect(stderr).toContain('spec.server_node: unknown key. It is now servers');
