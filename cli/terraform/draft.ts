@@ -32,7 +32,8 @@ export interface Draft {
 type Schemas = z.core.$ZodType[];
 
 /** An entry of a map whose value is a string, a reference, or a call with one of those. */
-const SIMPLE_ENTRY = /(?<=[{,] *)"?(\w+)"? *[=:] *("(?:\\.|[^"\\])*"|[\w.[\]-]+|\w+\((?:"[^"]*"|[\w.[\]-]+)\))(?= *[,}])/g;
+const SIMPLE_ENTRY =
+  /(?<=[{,] *)"?(\w+)"? *[=:] *("(?:\\.|[^"\\])*"|[\w.[\]-]+|\w+\((?:"[^"]*"|[\w.[\]-]+)\))(?= *[,}])/g;
 
 export async function draftOf(call: Call, head: { name: string; cluster?: string }): Promise<Draft> {
   const document = { kind: call.kind, ...head, spec: {} as unknown };
@@ -132,7 +133,8 @@ class Writer {
 /** The names of all inputs below `schemas` that take `{ file }` and `{ env }`. */
 function sourcedInputs(schemas: Schemas): string[] {
   return schemas.flatMap(layersOf).flatMap(({ _zod: { def } }) => {
-    if (def.type === 'record' || def.type === 'array') return sourcedInputs(['element' in def ? def.element : def.valueType]);
+    if (def.type === 'record' || def.type === 'array')
+      return sourcedInputs(['element' in def ? def.element : def.valueType]);
     return Object.entries(def.type === 'object' ? def.shape : {}).flatMap(([name, schema]) =>
       isFlagged([schema], 'x-source') ? name : sourcedInputs([schema]),
     );
