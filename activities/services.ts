@@ -6,6 +6,8 @@ import { createConnector } from './kubernetes/connect';
 import { nodeActivities, type NodeActivities } from './kubernetes/nodes';
 import { poolActivities, type PoolActivities } from './kubernetes/pools';
 import type { KindOutputs } from './outputs';
+import { proxmoxActivities, type ProxmoxActivities } from './proxmox/activities';
+import { proxmoxOutputs } from './proxmox/outputs';
 import type { Scope } from './scope';
 import { clusterSecrets } from './secrets/cluster-secrets';
 import { openStore, requireVaultOnAzure } from './secrets/open-store';
@@ -15,12 +17,12 @@ import { createYandex, type YandexActivities } from './yandex/activities';
 import { yandexOutputs } from './yandex/outputs';
 
 export interface Services {
-  activities: K3sHostActivities & NodeActivities & PoolActivities & YandexActivities;
+  activities: K3sHostActivities & NodeActivities & ProxmoxActivities & PoolActivities & YandexActivities;
   scopeOf(cluster: string): Scope;
   outputsOf(record: ClusterRecord): KindOutputs;
 }
 
-const outputs: Record<string, KindOutputs<never>> = { k3s: k3sOutputs, yandex: yandexOutputs };
+const outputs: Record<string, KindOutputs<never>> = { k3s: k3sOutputs, proxmox: proxmoxOutputs, yandex: yandexOutputs };
 
 export function createServices(settings: NodeJS.ProcessEnv): Services {
   requireVaultOnAzure(settings);
@@ -32,6 +34,7 @@ export function createServices(settings: NodeJS.ProcessEnv): Services {
     activities: {
       ...k3sHostActivities(ssh),
       ...nodeActivities(connect),
+      ...proxmoxActivities(ssh),
       ...poolActivities(connect),
       ...yandex.activities,
     },

@@ -1,8 +1,9 @@
 import type { Kind } from './document/kind';
 import { k3s } from './k3s/kind';
+import { proxmox } from './proxmox/kind';
 import { yandex } from './yandex/kind';
 
-export const kinds = { k3s, yandex };
+export const kinds = { k3s, proxmox, yandex };
 
 export type KindName = keyof typeof kinds;
 export type Document = Parameters<(typeof kinds)[KindName]['render']>[0];

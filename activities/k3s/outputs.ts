@@ -1,3 +1,4 @@
+import type { ClusterStatus } from '../../shared/api';
 import type { ClusterRecord, StoredDocument } from '../../shared/cluster-record';
 import { GarboardError, notRunning } from '../../shared/errors';
 import { summaryOf } from '../../shared/k3s/summary';
@@ -12,13 +13,12 @@ type K3sRecord<Document extends StoredDocument = StoredDocument> = ClusterRecord
 
 const YEAR_MS = 365 * 24 * 60 * 60_000;
 
-export const k3sOutputs: KindOutputs<K3sRecord<K3sDocument>> = {
-  derive({ document, state, status }) {
-    const nodes = recordedNodes(state).map(({ name, role, ips }) => ({ name, role, address: ips.join(',') }));
-    const outputs = { summary: summaryOf(document.spec, state.tag), kubernetes_ready: status.phase === 'ready' };
-    return { outputs: { ...outputs, api_endpoint: state.endpoint }, status: { nodes } };
-  },
+export function nodeStatusOf(state: Partial<K3sState>): ClusterStatus['nodes'] {
+  return recordedNodes(state).map(({ name, role, ips }) => ({ name, role, address: ips.join(',') }));
+}
 
+/** For any kind that keeps a k3s cluster's state. */
+export const k3sAccessOutputs: Omit<KindOutputs<K3sRecord>, 'derive'> = {
   async kubeconfig(record, { ttlMs }, scope) {
     return renderKubeconfig(await adminOf(record, scope, ttlMs));
   },
@@ -38,6 +38,15 @@ export const k3sOutputs: KindOutputs<K3sRecord<K3sDocument>> = {
       },
       kubernetes_cluster_secret: passwordOf(token),
     };
+  },
+};
+
+export const k3sOutputs: KindOutputs<K3sRecord<K3sDocument>> = {
+  ...k3sAccessOutputs,
+
+  derive({ document, state, status }) {
+    const outputs = { summary: summaryOf(document.spec, state.tag), kubernetes_ready: status.phase === 'ready' };
+    return { outputs: { ...outputs, api_endpoint: state.endpoint }, status: { nodes: nodeStatusOf(state) } };
   },
 };
 

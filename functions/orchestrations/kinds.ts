@@ -4,11 +4,12 @@ import type { Grant } from './admit';
 import { childGroup } from './fan-out';
 import { k3s } from './k3s/kind';
 import type { KindWorkflows, Proposal, Task } from './kind';
+import { proxmox } from './proxmox/kind';
 import type { Flow, Run } from './run';
 import { singleActivity, type Workflow } from './workflow';
 import { yandex } from './yandex/kind';
 
-const kinds: Record<string, KindWorkflows> = { k3s, yandex };
+const kinds: Record<string, KindWorkflows> = { k3s, proxmox, yandex };
 
 export const childWorkflows: Workflow[] = [
   ...new Set([singleActivity, childGroup, ...Object.values(kinds).flatMap(({ children }) => children)]),

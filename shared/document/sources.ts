@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { Path } from '../errors';
 import { isRecord } from '../json';
 import { isKindName, kinds } from '../kinds';
+import { isSecretRef } from '../secrets';
 import { layersOf } from './structures';
 import { isSource, type Source } from './values';
 
@@ -16,6 +17,7 @@ export function secretSources(raw: unknown): SecretSource[] {
 }
 
 function sourcesIn(value: unknown, schemas: z.core.$ZodType[], path: Path): SecretSource[] {
+  if (typeof value === 'string') return isPath(value, schemas) ? [{ path, source: { file: value } }] : [];
   if (typeof value !== 'object' || value === null || schemas.length === 0) return [];
   const layers = schemas.flatMap(layersOf);
   if (isSource(value) && layers.some((layer) => z.globalRegistry.get(layer)?.['x-source'])) {
@@ -23,6 +25,12 @@ function sourcesIn(value: unknown, schemas: z.core.$ZodType[], path: Path): Secr
   }
   const children: [string | number, unknown][] = Array.isArray(value) ? [...value.entries()] : Object.entries(value);
   return children.flatMap(([key, child]) => sourcesIn(child, schemasAt(layers, key), [...path, key]));
+}
+
+/** Where the schema says `x-path`, one line of text names a file. */
+function isPath(value: string, schemas: z.core.$ZodType[]): boolean {
+  const takesPath = schemas.flatMap(layersOf).some((layer) => z.globalRegistry.get(layer)?.['x-path']);
+  return takesPath && /^.+$/.test(value) && !value.includes('PRIVATE KEY') && !isSecretRef(value);
 }
 
 export function schemasAt(layers: z.core.$ZodTypes[], key: string | number): z.core.$ZodType[] {

@@ -71,6 +71,13 @@ export function optional<T>(
   return schema.optional().meta({ description, ...(fallback !== undefined && { default: fallback }) });
 }
 
+/** The schemas of inputs that several objects share. */
+export type ShapeOf<Inputs> = {
+  [Key in keyof Inputs]-?: undefined extends Inputs[Key]
+    ? z.ZodOptional<z.ZodType<NonNullable<Inputs[Key]>>>
+    : z.ZodType<Inputs[Key]>;
+};
+
 export interface Envelope<Kind extends string, Spec, Provider = never> {
   kind: Kind;
   name: string;

@@ -27,6 +27,8 @@ export interface K3sNode {
   fields: NodeFields;
   /** Given at registration, managed or not, so that no pod slips in before them. */
   initialTaints: Taint[];
+  /** The interface on which kube-vip is told to hold the API's address. */
+  vipInterface?: string;
 }
 
 export interface ReleaseSource {
@@ -52,6 +54,8 @@ export interface K3sCluster {
   registries?: Record<string, unknown>;
   /** Files for each server's manifests folder, by base name. */
   manifests: Record<string, string>;
+  /** Add-ons that are asked for and left out of `manifests`, as the cluster had them before it was adopted. */
+  inherited?: string[];
   /** Files for the first server's tls folder, by path in it. */
   tlsFiles: Record<string, SecretRef>;
   /** Generate the CAs that `tlsFiles` lacks, rather than leave them to k3s. */

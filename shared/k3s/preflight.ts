@@ -11,6 +11,7 @@ export interface Intent {
   ips: string[];
   setup: Pick<HostSetup, 'role' | 'config'>;
   selinuxWarn: boolean;
+  vipInterface?: string;
 }
 
 export interface Socket {
@@ -191,6 +192,16 @@ const flannelInterface: Check = ({ interfaces }, { setup }) => {
   );
 };
 
+export const NO_VIP_INTERFACE = 'no-vip-interface';
+
+const vipInterface: Check = ({ interfaces }, { vipInterface: wanted }) =>
+  wanted !== undefined &&
+  !interfaces.includes(wanted) && {
+    code: NO_VIP_INTERFACE,
+    cause: `the host has ${interfaces.join(', ')}, not ${wanted}, which kube_vip_dev names`,
+    remedy: 'Leave kube_vip_dev out, and each server uses the interface of its default route.',
+  };
+
 const CHECKS = [
   init,
   architecture,
@@ -206,6 +217,7 @@ const CHECKS = [
   cloudSetup,
   addresses,
   flannelInterface,
+  vipInterface,
 ];
 
 export function preflight(intent: Intent, host: Conditions): Failure[] {

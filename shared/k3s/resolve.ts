@@ -5,6 +5,7 @@ import { definedOnly } from '../json';
 import type { Taint } from '../kubernetes/node';
 import { parseLabel, parseTaint } from '../kubernetes/syntax';
 import { mergeConnections, sshTarget } from '../ssh/connection';
+import { withAddons } from './addons/addons';
 import type { K3sCluster, K3sConfig, K3sNode, ReleaseSource, Role } from './cluster';
 import { statedFixedSettings } from './config';
 import { configOfFlags } from './flag-list';
@@ -66,7 +67,7 @@ export function resolveCluster(spec: K3sSpec): K3sCluster {
   // Validation sees to it that these agree wherever they overlap.
   const stated = Object.assign({}, ...globalFlags, ...serverFlags, inputFlags(spec)) as K3sConfig;
   const shared = mergeConfigs(...globalFlags);
-  return definedOnly({
+  const cluster = definedOnly({
     release: releaseSource(spec),
     fixed: statedFixedSettings(stated),
     nodes: nodeEntries(spec).map((entry) => resolveNode(spec, entry, shared)),
@@ -85,6 +86,7 @@ export function resolveCluster(spec: K3sSpec): K3sCluster {
     maxUnavailable: countOf(spec.max_unavailable ?? DEFAULTS.max_unavailable, Object.keys(spec.agents ?? {}).length),
     selinuxWarn: env.INSTALL_K3S_SELINUX_WARN === 'true',
   });
+  return withAddons(cluster, spec);
 }
 
 function releaseSource({ k3s_version, mirror, delivery, k3s_install_env_vars: env = {} }: K3sSpec): ReleaseSource {

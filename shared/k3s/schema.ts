@@ -1,7 +1,7 @@
 // The `k3s` document: the inputs of xunleii/terraform-module-k3s under their own names, and Garboard's additions.
 import * as z from 'zod';
 import { quoted } from '../document/findings';
-import { type Envelope, envelope, list, object, optional } from '../document/structures';
+import { type Envelope, envelope, list, object, optional, type ShapeOf } from '../document/structures';
 import {
   boolean,
   converting,
@@ -17,6 +17,7 @@ import {
 import { DNS_NAME_RULE, isDnsSubdomain } from '../kubernetes/syntax';
 import { parseCidr } from '../network';
 import { type Connection, connectionSchema } from '../ssh/connection';
+import { addonInputs, type AddonSpec } from './addons/schema';
 import type { ReleaseSource } from './cluster';
 import { DEFAULT_FIXED } from './config';
 import { flagList } from './flag-list';
@@ -28,19 +29,9 @@ import { type SnapshotSettings, snapshotSettingsSchema } from './snapshot-settin
 import { type TlsFile, tlsFilesSchema } from './tls-files';
 import { compareTags, isTag } from './version';
 
-export interface K3sSpec {
-  k3s_version?: string;
-  cluster_domain?: string;
-  name?: string;
-  cidr?: { pods?: string; services?: string };
-  servers: Record<string, NodeSpec>;
-  agents?: Record<string, NodeSpec>;
-  connection?: Connection;
-  global_flags?: string[];
+/** The inputs that a `proxmox` document takes too. */
+export interface CommonSpec extends AddonSpec {
   k3s_install_env_vars?: Record<string, string>;
-  managed_fields?: (typeof MANAGED_FIELDS)[number][];
-  generate_ca_certificates?: boolean;
-  kubernetes_certificates?: TlsFile[];
   drain_timeout?: string;
   start_timeout?: string;
   max_unavailable?: string;
@@ -49,6 +40,20 @@ export interface K3sSpec {
   delivery?: ReleaseSource['delivery'];
   registries?: Record<string, unknown>;
   snapshots?: SnapshotSettings;
+}
+
+export interface K3sSpec extends CommonSpec {
+  k3s_version?: string;
+  cluster_domain?: string;
+  name?: string;
+  cidr?: { pods?: string; services?: string };
+  servers: Record<string, NodeSpec>;
+  agents?: Record<string, NodeSpec>;
+  connection?: Connection;
+  global_flags?: string[];
+  managed_fields?: (typeof MANAGED_FIELDS)[number][];
+  generate_ca_certificates?: boolean;
+  kubernetes_certificates?: TlsFile[];
   use_sudo?: boolean;
   separator?: string;
   depends_on_?: true;
@@ -111,54 +116,17 @@ function cidrSchema(): z.ZodType<K3sSpec['cidr']> {
   );
 }
 
-function specSchema(): z.ZodType<K3sSpec> {
-  const connection = connectionSchema();
-  const nodes = nodesSchema(connection);
-  const domain = parsed((value) => (isDnsSubdomain(value) ? value : undefined), 'a DNS domain', DNS_NAME_RULE);
+export function commonInputs(): ShapeOf<CommonSpec> {
   const share = parsed(
     (value) => (/^([1-9]\d{0,3}|([1-9]\d?|100)%)$/.test(value) ? value : undefined),
     'a count or a percentage',
     'Write it as 2 or 25%',
   );
-  const shape = {
-    k3s_version: optional(
-      exactText(readVersion),
-      'A release such as `v1.34.3+k3s1`, or a channel such as `stable` or `v1.34`. A channel is resolved once, at creation.',
-      DEFAULTS.k3s_version,
-    ),
-    cluster_domain: optional(domain, "The cluster's DNS domain. It cannot change later.", DEFAULT_FIXED.domain),
-    name: optional(domain, 'The older name of `cluster_domain`.'),
-    cidr: optional(
-      cidrSchema(),
-      'Address ranges; for dual stack, pairs with a comma between. They cannot change later.',
-    ),
-    servers: nodes('server').describe('The servers, by name: an odd number. The first by name founds the cluster.'),
-    agents: optional(nodes('agent'), 'The agents, by name.', {}),
-    connection: optional(connection, 'SSH settings for every node.'),
-    global_flags: optional(
-      flagList(),
-      'Flags of k3s for every node whose role takes them. They are split as a shell splits them; nothing is expanded.',
-      [],
-    ),
+  return {
     k3s_install_env_vars: optional(
       installEnvSchema(),
       "Proxy, `K3S_*` and `CONTAINERD_*` variables, and the install script's `INSTALL_K3S_EXEC`, `_CHANNEL`, `_CHANNEL_URL`, `_ARTIFACT_URL` and `_SELINUX_WARN`.",
       {},
-    ),
-    managed_fields: optional(
-      list(oneOf(MANAGED_FIELDS)),
-      'The kinds of node field that Garboard keeps as declared. Taints are also given when a node registers, managed or not.',
-      MANAGED_FIELDS,
-    ),
-    generate_ca_certificates: optional(
-      boolean(),
-      'Generate the CAs that `kubernetes_certificates` lacks. If false, k3s does, and nodes are staged later.',
-      true,
-    ),
-    kubernetes_certificates: optional(
-      tlsFilesSchema(),
-      "Your own CAs, for the first server's tls folder at creation.",
-      [],
     ),
     drain_timeout: optional(duration(), 'How long a drain may take. `0s` waits for ever.', DEFAULTS.drain_timeout),
     start_timeout: optional(duration({ zero: false }), 'How long a node may take to come up.', DEFAULTS.start_timeout),
@@ -182,6 +150,50 @@ function specSchema(): z.ZodType<K3sSpec> {
     ),
     registries: optional(registriesSchema(), "The content of k3s's `registries.yaml`, for every node."),
     snapshots: optional(snapshotSettingsSchema(), 'Scheduled etcd snapshots.'),
+    ...addonInputs(),
+  };
+}
+
+function specSchema(): z.ZodType<K3sSpec> {
+  const connection = connectionSchema();
+  const nodes = nodesSchema(connection);
+  const domain = parsed((value) => (isDnsSubdomain(value) ? value : undefined), 'a DNS domain', DNS_NAME_RULE);
+  const shape = {
+    k3s_version: optional(
+      exactText(readVersion),
+      'A release such as `v1.34.3+k3s1`, or a channel such as `stable` or `v1.34`. A channel is resolved once, at creation.',
+      DEFAULTS.k3s_version,
+    ),
+    cluster_domain: optional(domain, "The cluster's DNS domain. It cannot change later.", DEFAULT_FIXED.domain),
+    name: optional(domain, 'The older name of `cluster_domain`.'),
+    cidr: optional(
+      cidrSchema(),
+      'Address ranges; for dual stack, pairs with a comma between. They cannot change later.',
+    ),
+    servers: nodes('server').describe('The servers, by name: an odd number. The first by name founds the cluster.'),
+    agents: optional(nodes('agent'), 'The agents, by name.', {}),
+    connection: optional(connection, 'SSH settings for every node.'),
+    global_flags: optional(
+      flagList(),
+      'Flags of k3s for every node whose role takes them. They are split as a shell splits them; nothing is expanded.',
+      [],
+    ),
+    managed_fields: optional(
+      list(oneOf(MANAGED_FIELDS)),
+      'The kinds of node field that Garboard keeps as declared. Taints are also given when a node registers, managed or not.',
+      MANAGED_FIELDS,
+    ),
+    generate_ca_certificates: optional(
+      boolean(),
+      'Generate the CAs that `kubernetes_certificates` lacks. If false, k3s does, and nodes are staged later.',
+      true,
+    ),
+    kubernetes_certificates: optional(
+      tlsFilesSchema(),
+      "Your own CAs, for the first server's tls folder at creation.",
+      [],
+    ),
+    ...commonInputs(),
     use_sudo: optional(boolean(), 'Has no effect: Garboard uses sudo for any user but root.', false),
     separator: optional(text(), "Has no effect: it only shaped Terraform's resource keys.", '|'),
     // Terraform would put whole resources here, passwords and all, so only its presence is kept.

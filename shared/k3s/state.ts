@@ -42,6 +42,8 @@ export interface K3sState {
   agentsAreStale: boolean;
   /** Snapshots have been sent to S3. */
   offHostSnapshots: boolean;
+  /** Add-ons that it had when it was adopted. */
+  inherited: string[];
 }
 
 export function recordedNodes({ nodes = {} }: Partial<K3sState>): NamedRecord[] {

@@ -4,6 +4,7 @@ import type { Failure, Path } from '../errors';
 import { isRecord, sameJson } from '../json';
 import { MAX_NODES } from '../limits';
 import { parseCidr, parseIp } from '../network';
+import { checkAddons } from './addons/addons';
 import type { K3sCluster, K3sConfig } from './cluster';
 import { DEFAULT_FIXED, hasExternalDatastore } from './config';
 import { configOfFlags } from './flag-list';
@@ -22,6 +23,10 @@ export function checkNodeLimit({ spec }: Record<string, unknown>): Failure[] {
     .filter(isRecord)
     .flatMap((group) => Object.values(group))
     .filter(Boolean).length;
+  return checkNodeCount(count);
+}
+
+export function checkNodeCount(count: number): Failure[] {
   if (count <= MAX_NODES) return [];
   const cause = `has ${count} nodes, over the limit of ${MAX_NODES} a cluster`;
   return [invalidAt(['spec'], cause, 'Split it into several clusters', 'over-limit')];
@@ -78,6 +83,7 @@ export function checkSpec(spec: K3sSpec, dropped: Path[]): Failure[] {
     ...checkStatedOnce(spec, sources),
     ...sources.flatMap((source) => checkFlagsAgainstInputs(spec, cluster, source)),
     ...checkSnapshots(spec, cluster),
+    ...(lost('api_vip') ? [] : checkAddons(spec, cluster, ['spec', 'servers'])),
     ...checkTlsFiles(spec.kubernetes_certificates ?? [], ['spec', 'kubernetes_certificates']),
   ];
 }
@@ -127,6 +133,9 @@ function checkFlagsAgainstInputs(spec: K3sSpec, cluster: K3sCluster, { path, fla
   if (token && entry?.role === 'agent' && token !== cluster.token && token !== cluster.agentToken) {
     const remedy = 'Remove it: Garboard gives agents their token. To choose it, put --agent-token in global_flags';
     failures.push(invalidAt(path, '--token is not one that the servers have', remedy));
+  }
+  if (spec.cilium && (textOf(flags, 'flannel-backend') ?? 'none') !== 'none') {
+    failures.push(invalidAt(path, '--flannel-backend has no place beside cilium', 'Keep one of them'));
   }
   if (spec.registries && 'private-registry' in flags) {
     failures.push(invalidAt(path, '--private-registry would hide spec.registries from k3s', 'Keep one of them'));

@@ -2,6 +2,7 @@
 import { nearestName, warningAt } from '../document/findings';
 import type { Path } from '../errors';
 import { idleSettings, mergeConnections } from '../ssh/connection';
+import { addonWarnings } from './addons/addons';
 import { listOf } from './flags';
 import { idleVariables } from './install-env';
 import { nodeEntries } from './resolve';
@@ -28,6 +29,7 @@ export function specWarnings(spec: K3sSpec): string[] {
     ...[...groups.values()].map(({ path, message, others }) =>
       warningAt(path, others.size > 0 ? `${message} (and likewise in ${others.size} more)` : message),
     ),
+    ...addonWarnings(spec),
     ...tlsFileWarnings(spec.kubernetes_certificates ?? [], ['spec', 'kubernetes_certificates']),
   ];
 }

@@ -53,7 +53,7 @@ function only(choice: string): z.ZodType<string> {
   return text((value) => (value === choice ? value : refusal));
 }
 
-function checkPrivateKey(value: string): Refusal | undefined {
+export function checkPrivateKey(value: string): Refusal | undefined {
   if (/^(ssh|ecdsa)-\S+ AAAA/.test(value)) return new Refusal('is a public key', 'Give the file without .pub');
   const isPath = /^(~|\.{0,2}\/|[A-Za-z]:\\)[^\n]*$/.test(value);
   return isPath ? new Refusal('is a path, not a key', 'Write { file: PATH }, and the CLI reads it') : undefined;

@@ -1,4 +1,5 @@
 // Takes a k3s cluster from whatever it is to what is wanted: observe, plan, carry out.
+import { leavingInherited } from '../../../shared/k3s/addons/inherited';
 import type { K3sCluster } from '../../../shared/k3s/cluster';
 import type { Architecture, Release } from '../../../shared/k3s/host';
 import { changesOf, earliestExpiry, notesOf } from '../../../shared/k3s/plan/describe';
@@ -53,7 +54,7 @@ export function* survey<Plan extends K3sPlan>(
   const [unborn, disposable] = [[...machines.provision.keys()], [...machines.dispose.keys()]];
   const wish = { name, clusterId, cluster, state, adopt, replace, unborn, disposable };
 
-  const situation = yield* observe(run, wish, request.planOnly);
+  const situation = leavingInherited(yield* observe(run, wish, request.planOnly));
   const outline = planner(situation);
   const release = yield* findRelease(run, cluster, outline);
   const plan = { ...outline, tag: release.tag };
@@ -61,7 +62,7 @@ export function* survey<Plan extends K3sPlan>(
   function open(): Site {
     if (!situation.credentials) throw new Error('a plan has no credentials to act with');
     const nodes = new Map(recordedNodes(state).map(({ name: node, ...record }) => [node, record]));
-    return new Site(run, cluster, plan, release, machines, nodes, situation.credentials);
+    return new Site(run, situation.cluster, plan, release, machines, nodes, situation.credentials);
   }
   return { situation, plan, open };
 }

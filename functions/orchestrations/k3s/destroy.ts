@@ -39,14 +39,8 @@ export function* proposeDestroy(run: Run, { cluster, state, remains }: Teardown)
     records.map((record) => inspectNode(inspectionOf(record, true))),
   );
   const hosts = records.map((record, index) => ({ record, sighting: sightings[index] as Sighting }));
-  const effects = state.offHostSnapshots
-    ? ['its token is kept, as its snapshots in S3 need it; `forget` drops it']
-    : [];
   return {
-    changes: [
-      ...hosts.map((host) => changeOf(run, host)),
-      { action: 'delete', resource: 'cluster', name, effects, needsApproval: true },
-    ],
+    changes: [...hosts.map((host) => changeOf(run, host)), clusterRemoval(run, state)],
     notes: [],
     *carryOut(): Flow<Achievement> {
       yield* endPods(run, cluster, state, hosts);
@@ -60,6 +54,11 @@ export function* proposeDestroy(run: Run, { cluster, state, remains }: Teardown)
       return { remains: remainsOf(state, remains, run.time) };
     },
   };
+}
+
+export function clusterRemoval(run: Run, { offHostSnapshots }: Partial<K3sState>): Change {
+  const effects = offHostSnapshots ? ['its token is kept, as its snapshots in S3 need it; `forget` drops it'] : [];
+  return { action: 'delete', resource: 'cluster', name: run.identity.cluster, effects, needsApproval: true };
 }
 
 function isOurs(run: Run, { sighting }: Doomed): boolean {
@@ -77,7 +76,7 @@ function changeOf(run: Run, host: Doomed): Change {
 }
 
 /** Pods get their chance to end well, but nothing holds a destroy up past the deadline. */
-function* endPods(run: Run, { drainTimeoutMs }: K3sCluster, state: Partial<K3sState>, hosts: Doomed[]): Flow {
+export function* endPods(run: Run, { drainTimeoutMs }: K3sCluster, state: Partial<K3sState>, hosts: Doomed[]): Flow {
   const { cluster: name } = run.identity;
   const serving = hosts.filter(
     (host) =>

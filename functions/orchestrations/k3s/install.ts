@@ -24,6 +24,7 @@ export interface Installation {
   setup: HostSetup;
   /** Unset if the host has not been inspected yet. */
   architecture?: Architecture;
+  vipInterface?: string;
   provision?: Call;
   /** An earlier attempt left its k3s running. */
   stopFirst?: boolean;
@@ -44,6 +45,7 @@ export function installationOf(site: Site, { node, facts }: Newcomer): Installat
     record: site.nodes.get(name) as NodeRecord,
     setup: site.setupForStart(node),
     architecture: facts?.architecture,
+    vipInterface: node.vipInterface,
     provision,
     stopFirst: !wasUninstalled && facts?.k3s && facts.k3s.service !== 'stopped',
     founds: site.plan.founding && node === site.plan.anchor ? { pki: site.credentials.pki } : undefined,
@@ -70,10 +72,11 @@ export const installK3s = workflow(
 /** For a host that could not be inspected with the others. Its key is pinned before anything is sent to it. */
 function* preflight(
   run: Run,
-  { name, record, setup }: Installation,
+  { name, record, setup, vipInterface }: Installation,
   { release, source, selinuxWarn }: Supplies,
 ): Flow<{ record: NodeRecord; architecture?: Architecture; release: Release; running: boolean }> {
-  const inspection = run.activity.inspectHost({ ssh: record.ssh, node: name, ips: record.ips, setup, selinuxWarn });
+  const intent = { node: name, ips: record.ips, setup, selinuxWarn, vipInterface };
+  const inspection = run.activity.inspectHost({ ssh: record.ssh, ...intent });
   const { facts, problems } = yield* run.step(name, 'inspect', inspection);
   const isForeign = facts.claim ? facts.claim.clusterId !== run.identity.clusterId : Boolean(facts.k3s);
   const failures = isForeign ? [occupied({ name }, facts)] : problems;

@@ -28,7 +28,7 @@ export const inspectNode = workflow('inspectNode', (run, input: ActivityInput<'i
 
 export function inspectionOf({ name, ssh, node }: Target, selinuxWarn: boolean): ActivityInput<'inspectHost'> {
   const setup = { role: node?.role ?? 'agent', config: node?.flags ?? {} };
-  return { ssh, node: name, ips: node?.ips ?? [], setup, selinuxWarn };
+  return { ssh, node: name, ips: node?.ips ?? [], setup, selinuxWarn, vipInterface: node?.vipInterface };
 }
 
 export function byAddress(targets: Target[], sightings: Sighting[]): Map<string, Sighting> {

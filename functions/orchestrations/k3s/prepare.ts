@@ -33,6 +33,7 @@ export function* recordIntent(site: Site, recorded: Partial<K3sState>): Flow {
       ? endpointOf(site, plan.anchor)
       : (recorded.endpoint ?? endpointOf(site)),
     agentsAreStale: plan.agentsAreStale,
+    inherited: cluster.inherited,
     offHostSnapshots: recorded.offHostSnapshots || sendsSnapshotsOffHost(cluster),
   };
   const changed = staying.filter(([name, record]) => !sameJson(record, site.nodes.get(name)));

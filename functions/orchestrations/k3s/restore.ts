@@ -20,10 +20,17 @@ import { restartOf, roll } from './restart';
 import { hostOf, recordOf, type Host, type Site } from './site';
 import { apiReady, nodesUp } from './waits';
 
+interface Restoration {
+  snapshot: string;
+  remains?: Partial<K3sState>;
+  /** For a kind that must look at its machines again, once the first server is back. */
+  proposeRest?(state: Partial<K3sState>): Flow<Proposal>;
+}
+
 export function* proposeRestore(
   run: Run,
   request: K3sRequest,
-  { snapshot, remains }: { snapshot: string; remains?: Partial<K3sState> },
+  { snapshot, remains, proposeRest }: Restoration,
 ): Flow<Proposal> {
   const state = withRemains(request.state, remains);
   const credentials = credentialsForSnapshot(snapshot, state);
@@ -61,12 +68,8 @@ export function* proposeRestore(
       yield* forgetStaleNodes(site);
       yield* restartAgents(site);
       // What is left is a cluster of one server, to be grown like any other.
-      const rest = yield* proposeApply(run, {
-        ...request,
-        adopt: false,
-        replace: [],
-        state: yield* run.load<K3sState>(),
-      });
+      const left = { ...request, adopt: false, replace: [], state: yield* run.load<K3sState>() };
+      const rest = yield* (proposeRest?.(left.state) ?? proposeApply(run, left));
       return yield* rest.carryOut();
     },
   };
@@ -121,8 +124,10 @@ function* resetAnchor(site: Site, { snapshot, fromS3, anchor, newcomers }: Resto
   if (!known || addressOf(known.ssh) !== address) {
     yield* run.save<K3sState>({ entries: { abandoned: { [address]: { name: anchor.name, ...record } } } });
   }
-  yield* run.call(installK3s({ ...installationOf(site, newcomer), record, supplies: suppliesOf(site) }));
-  const reset = run.activity.resetFromSnapshot({ ...hostOf(run, anchor.name, record.ssh), snapshot, fromS3 });
+  const firstSeen = yield* run.call(installK3s({ ...installationOf(site, newcomer), record, supplies: suppliesOf(site) }));
+  // A machine that was made on the way has only now shown its key.
+  if (firstSeen) newcomer.ssh = firstSeen.ssh;
+  const reset = run.activity.resetFromSnapshot({ ...hostOf(run, anchor.name, newcomer.ssh), snapshot, fromS3 });
   yield* run.step(anchor.name, 'restore', reset);
 }
 

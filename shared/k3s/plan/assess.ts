@@ -7,6 +7,7 @@ import { addressOf, withKeys } from '../../ssh/pins';
 import type { SshTarget } from '../../ssh/target';
 import type { K3sNode, Role } from '../cluster';
 import type { HostData, HostFacts, Installation } from '../host';
+import { NO_VIP_INTERFACE } from '../preflight';
 import { recordedNodes, type NamedRecord } from '../state';
 import * as refusals from './refusals';
 import { factsAt, targetsOf, type Situation } from './situation';
@@ -43,6 +44,8 @@ export interface Departure {
   /** It has etcd data and is not stopped, so etcd may be counting on it. */
   mayVote?: boolean;
   data?: HostData;
+  /** Its machine is deleted, and its data with it. */
+  disposed?: boolean;
   /** Why a newcomer takes its name. Unset if none does. */
   replacedBecause?: string;
 }
@@ -125,6 +128,8 @@ function judge(situation: Situation, it: Case): Verdict {
   const { facts, problems } = sighting.value;
   const seen = { ...it, ssh: withKeys(it.ssh, facts) };
   const { claim } = facts;
+  // Of a host's problems, this one can also come to a server that is already a member.
+  if (problems.some(({ code }) => code === NO_VIP_INTERFACE)) return refused(...problems);
   if (claim?.clusterId !== situation.clusterId && (claim || facts.k3s)) return judgeForeign(situation, seen, facts);
   if (claim && claim.node !== node.name) return refused(refusals.renamed(node.name, claim.node));
 
@@ -203,15 +208,16 @@ function departureOf(situation: Situation, record: NamedRecord, reused: Set<stri
   const { name, role } = record;
   const address = addressOf(record.ssh);
   const facts = factsAt(situation, record.ssh);
+  const disposed = situation.disposable.includes(name);
   if (!facts) {
-    const isGone = reused.has(address) || situation.unborn.includes(name) || situation.disposable.includes(name);
+    const isGone = reused.has(address) || situation.unborn.includes(name) || disposed;
     return { name, role, record, host: isGone ? 'gone' : 'unreachable', alive: false };
   }
   if (facts.claim?.clusterId !== situation.clusterId) return { name, role, record, host: 'gone', alive: false };
   const ssh = withKeys(situation.cluster.nodes.find((it) => addressOf(it.ssh) === address)?.ssh ?? record.ssh, facts);
   const alive = facts.k3s?.service === 'active';
   const mayVote = facts.k3s?.datastore === 'etcd' && facts.k3s.service !== 'stopped';
-  return { name, role, record: { ...record, ssh }, host: 'ours', alive, mayVote, data: facts.data };
+  return { name, role, record: { ...record, ssh }, host: 'ours', alive, mayVote, data: facts.data, disposed };
 }
 
 function unknownReplacements({ replace, cluster }: Situation): Failure[] {

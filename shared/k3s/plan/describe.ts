@@ -5,6 +5,7 @@ import type { NodeFields } from '../../kubernetes/node';
 import { byName, someOf } from '../../lists';
 import { differences } from '../../plan';
 import { addressOf } from '../../ssh/pins';
+import { KUBE_VIP } from '../addons/kube-vip';
 import type { K3sNode } from '../cluster';
 import type { HostData, HostFacts } from '../host';
 import { recordedNodes } from '../state';
@@ -97,7 +98,7 @@ function removal(departure: Departure, plan: Pick<K3sPlan, 'live'>): Change {
   return { action: 'delete', ...about(departure), effects: removalEffects(departure, plan), needsApproval: true };
 }
 
-function removalEffects({ name, role, host, data }: Departure, { live }: Pick<K3sPlan, 'live'>): string[] {
+function removalEffects({ name, role, host, data, disposed }: Departure, { live }: Pick<K3sPlan, 'live'>): string[] {
   const onHost = {
     ours: ['k3s is uninstalled'],
     gone: [],
@@ -106,7 +107,7 @@ function removalEffects({ name, role, host, data }: Departure, { live }: Pick<K3
   return [
     ...(live.has(name) ? [role === 'server' ? 'it is drained, and leaves etcd' : 'it is drained'] : []),
     ...onHost[host],
-    ...dataEffects(data, { keepVolumes: true }),
+    ...dataEffects(data, { keepVolumes: !disposed }),
   ];
 }
 
@@ -133,6 +134,10 @@ export function notesOf({ name, cluster, state }: Situation, plan: K3sPlan): str
     statesCredentials && "An adopted cluster keeps its own tokens and CAs. The document's are not used.",
     ailing.length > 0 &&
       `Not Ready, or not voting in etcd: ${someOf(ailing)}. If that lasts, \`--replace\` rebuilds a node.`,
+    cluster.inherited !== undefined &&
+      `Left as it was adopted, whatever its inputs say: ${cluster.inherited.join(', ')}.`,
+    plan.members.some(({ k3s, setup }) => KUBE_VIP in k3s.manifests && !(KUBE_VIP in setup.manifests)) &&
+      'k3s leaves kube-vip running. To end it: kubectl -n kube-system delete daemonset kube-vip-ds',
     strangers.length > 0 && `Left alone, as they are not in the document: ${someOf(strangers)}.`,
     ...abandoned.map(
       ([address, { name: node }]) =>

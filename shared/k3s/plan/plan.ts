@@ -13,6 +13,7 @@ import {
   changedCriticalFlags,
   changesWhatAgentsLearn,
   frozenFlagFailures,
+  networkSwitchFailures,
   restartIfAgent,
   revise,
   type Revision,
@@ -147,6 +148,7 @@ function objections(situation: Situation, plan: K3sPlan): Failure[] {
     ...(state.nextToken ? [refusals.rotationUnfinished(name)] : []),
     ...(plan.tag ? versionFailures(plan.tag, plan.members) : []),
     ...plan.members.flatMap(frozenFlagFailures),
+    ...networkSwitchFailures(name, cluster, plan.members, state.inherited),
     ...(plan.founding ? [] : controlPlaneObjections(situation, plan)),
   ];
 }

@@ -3,7 +3,8 @@ import type { FieldChange } from '../../api';
 import type { Failure } from '../../errors';
 import { sha256 } from '../../json';
 import { differences } from '../../plan';
-import type { HostSetup, K3sConfig } from '../cluster';
+import { CILIUM } from '../addons/cilium';
+import type { HostSetup, K3sCluster, K3sConfig } from '../cluster';
 import { apiPort, dataDir, hasExternalDatastore } from '../config';
 import { CRITICAL_FLAGS } from '../flags';
 import { JOIN_SETTINGS } from '../host';
@@ -67,6 +68,22 @@ export function frozenFlagFailures({ node, k3s, setup }: Revision): Failure[] {
   const movesData = k3s.datastore && (k3s.datastore === 'external') !== hasExternalDatastore(setup.config);
   if (movesData) changed.push(['datastore-endpoint', 'k3s does not move data to or from an external datastore']);
   return changed.map(([flag, reason]) => unchangeable(node.name, `--${flag}`, reason));
+}
+
+/** Running pods would keep addresses and routes that nothing serves any longer. */
+export function networkSwitchFailures(
+  name: string,
+  cluster: K3sCluster,
+  members: Revision[],
+  inherited: string[] = [],
+): Failure[] {
+  const hasFlannel = (config: K3sConfig): boolean => config['flannel-backend'] !== 'none';
+  const switches = members.some(({ node, k3s, setup }) => {
+    const isAboutCilium = cluster.providesNetwork || CILIUM in k3s.manifests || inherited.includes(CILIUM);
+    const isKnown = node.role === 'server' && Object.keys(k3s.config).length > 0;
+    return isAboutCilium && isKnown && hasFlannel(k3s.config) !== hasFlannel(setup.config);
+  });
+  return switches ? [unchangeable(name, 'cilium', 'every running pod would lose its network')] : [];
 }
 
 function valueOf(config: K3sConfig, flag: string): string | number {

@@ -51,13 +51,17 @@ export function withCurrentLogins(records: NamedRecord[], nodes: K3sNode[]): Nam
 }
 
 /** Every host that is wanted or on record, once, with its pinned keys. */
-export function targetsOf({ cluster, state, unborn }: Wish): Target[] {
+export function targetsOf({ cluster, state, unborn, disposable }: Wish): Target[] {
   const records = everyRecord(state);
   const pin = pinner(records.map(({ ssh }) => ssh));
   const wanted = cluster.nodes.map((node) => ({ name: node.name, ssh: pin(node.ssh), node }));
   const targets: Target[] = [...records.map(({ name, ssh }) => ({ name, ssh })), ...wanted];
+  const isPinned = (name: string): boolean => state.nodes?.[name]?.ssh.hostKey !== undefined;
   const byAddress = new Map(targets.map((target) => [addressOf(target.ssh), target]));
-  return [...byAddress.values()].filter(({ name }) => !unborn.includes(name));
+  // A machine that is to be made anew is still there to be drained.
+  return [...byAddress.values()].filter(
+    ({ name }) => !unborn.includes(name) || (disposable.includes(name) && isPinned(name)),
+  );
 }
 
 export function factsAt({ hosts }: Pick<Situation, 'hosts'>, ssh: SshTarget): HostFacts | undefined {

@@ -1,0 +1,67 @@
+// Looks at Proxmox, plans the VMs, and puts the request for the k3s workflow together.
+import { checkAddons } from '../../../shared/k3s/addons/addons';
+import type { K3sNode } from '../../../shared/k3s/cluster';
+import { byName } from '../../../shared/lists';
+import type { Estate } from '../../../shared/proxmox/estate';
+import { planVms, refuseVms, type Death, type VmPlan } from '../../../shared/proxmox/plan';
+import type { Provider } from '../../../shared/proxmox/provider';
+import { clusterOn } from '../../../shared/proxmox/resolve';
+import type { ProxmoxDocument } from '../../../shared/proxmox/schema';
+import { placeRecord, type ProxmoxState } from '../../../shared/proxmox/state';
+import { groupsOf, nodeNameOf, type Vm } from '../../../shared/proxmox/vms';
+import type { K3sRequest } from '../k3s/apply';
+import type { Task } from '../kind';
+import type { ActivityInput, Call, Flow, Run } from '../run';
+import { deleteVm, makeVm } from './vm';
+
+export type ProxmoxTask = Task<ProxmoxDocument, ProxmoxState>;
+
+export interface VmSurvey {
+  provider: Provider;
+  plan: VmPlan;
+  request: Required<Pick<K3sRequest, 'machines'>> & K3sRequest;
+}
+
+/** The service takes no document without one. */
+export const providerOf = ({ document }: ProxmoxTask): Provider => document.provider as Provider;
+
+export function lookAtProxmox(
+  run: Run,
+  task: ProxmoxTask,
+  wish: Pick<ActivityInput<'proxmoxSurvey'>, 'wanted' | 'images' | 'replace'> = { wanted: [], images: [], replace: [] },
+): Flow<Estate> {
+  const records = Object.entries(task.state.vms ?? {}).map(
+    ([name, { vmid, mark, made }]) => [name, { vmid, mark, made }] as const,
+  );
+  const input = { provider: providerOf(task), records: Object.fromEntries(records), ...wish };
+  return run.step(run.identity.cluster, 'look at Proxmox', run.activity.proxmoxSurvey(input, { attempts: 3 }));
+}
+
+export function* surveyVms(run: Run, task: ProxmoxTask): Flow<VmSurvey> {
+  const { state, planOnly } = task;
+  const { spec, adopt = false } = task.document;
+  const { replace = [] } = task.options;
+  const { cluster: name, clusterId, operation } = run.identity;
+  const groups = groupsOf(spec);
+  const wanted = groups.flatMap(({ titles }) => titles.map(nodeNameOf));
+  const estate = yield* lookAtProxmox(run, task, { wanted, replace, images: groups.map((group) => group.spec.image) });
+
+  const plan = planVms({ name, clusterId, operation, spec, records: state.vms ?? {}, estate, adopt, replace });
+  const cluster = clusterOn(spec, plan.vms, state.founded ? state.fixed : undefined);
+  // The document was checked with the addresses of a new cluster, and VMs that exist keep theirs.
+  refuseVms(name, checkAddons(spec, cluster, ['spec', 'k3s_master_node_taints']));
+
+  const provider = providerOf(task);
+  const [nodes, vms] = [byName(cluster.nodes), byName(plan.vms)];
+  const provision = plan.births.map((birth, rank) => {
+    const { ssh } = nodes.get(birth.vm.name) as K3sNode;
+    return [birth.vm.name, makeVm({ ...birth, provider, rank, ssh, timeoutMs: cluster.startTimeoutMs })] as const;
+  });
+  const dispose = plan.deaths.map((death) => [death.name, disposalOf(provider, death, vms.get(death.name))] as const);
+  const machines = { provision: new Map(provision), dispose: new Map(dispose) };
+  return { provider, plan, request: { cluster, state, planOnly, adopt, replace, machines } };
+}
+
+export function disposalOf(provider: Provider, { name, found }: Death, successor?: Vm): Call<void> {
+  return deleteVm({ provider, name, ref: found?.ref, successor: successor && placeRecord(successor) });
+}
