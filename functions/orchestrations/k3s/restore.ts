@@ -69,7 +69,7 @@ export function* proposeRestore(
       yield* restartAgents(site);
       // What is left is a cluster of one server, to be grown like any other.
       const left = { ...request, adopt: false, replace: [], state: yield* run.load<K3sState>() };
-      const rest = yield* (proposeRest?.(left.state) ?? proposeApply(run, left));
+      const rest = yield* proposeRest?.(left.state) ?? proposeApply(run, left);
       return yield* rest.carryOut();
     },
   };
@@ -124,7 +124,9 @@ function* resetAnchor(site: Site, { snapshot, fromS3, anchor, newcomers }: Resto
   if (!known || addressOf(known.ssh) !== address) {
     yield* run.save<K3sState>({ entries: { abandoned: { [address]: { name: anchor.name, ...record } } } });
   }
-  const firstSeen = yield* run.call(installK3s({ ...installationOf(site, newcomer), record, supplies: suppliesOf(site) }));
+  const firstSeen = yield* run.call(
+    installK3s({ ...installationOf(site, newcomer), record, supplies: suppliesOf(site) }),
+  );
   // A machine that was made on the way has only now shown its key.
   if (firstSeen) newcomer.ssh = firstSeen.ssh;
   const reset = run.activity.resetFromSnapshot({ ...hostOf(run, anchor.name, newcomer.ssh), snapshot, fromS3 });
