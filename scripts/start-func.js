@@ -63,6 +63,8 @@ await startAzurite();
 
 // A variable wins over local.settings.json. Given the CLI's home, this host would prune the CLI's secrets as unused.
 const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !(name in settings)));
+// The SDK's client would send its calls to the host through http_proxy.
+env.no_proxy = [env.no_proxy ?? env.NO_PROXY, '127.0.0.1', 'localhost'].filter(Boolean).join();
 const host = spawn('func', ['start', '--port', options.port], { cwd: app, env, stdio: ['inherit', 2, 2] });
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => host.kill(signal));
 console.log(`GARBOARD_URL=http://127.0.0.1:${options.port}\nGARBOARD_API_KEY=${settings.GARBOARD_API_KEY}`);

@@ -26,6 +26,8 @@ export function importState(
   cluster: Receiving,
   { importId, state, ended }: { importId: string; state: PortableState; ended: string[] },
 ): void {
+  // A signal may arrive again, even after the cluster was forgotten.
+  if (cluster.importId === importId) return;
   if (hasState(cluster) || Object.values(cluster.leases).some(({ operation }) => !ended.includes(operation))) return;
   Object.assign(cluster, state, { importId, leases: {}, epoch: Math.max(cluster.epoch, state.epoch) });
 }

@@ -57,7 +57,9 @@ function paramsOf({ params }: HttpRequest): Exchange['params'] {
   });
 }
 
-function queryOf({ query }: HttpRequest, route: Route): Exchange['query'] {
+function queryOf({ url }: HttpRequest, route: Route): Exchange['query'] {
+  // Microsoft's host hands over `request.query` as a map, in which a repeated parameter does not show.
+  const query = new URL(url).searchParams;
   const known = Object.keys(route.query ?? {});
   for (const name of query.keys()) {
     const cause = !known.includes(name) ? 'this route has no such parameter' : 'it is given more than once';

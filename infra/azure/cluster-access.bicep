@@ -2,7 +2,8 @@
 
 param principalId string
 
-var acrPull = '7f951dda-4ed3-4680-a7ca-43fe172d538d'
+// AcrPull, and Container Registry Repository Reader.
+var pullRoles = '7f951dda-4ed3-4680-a7ca-43fe172d538d, b93aa761-3e63-49ed-ac28-beffa264f7ac'
 
 resource role 'Microsoft.Authorization/roleDefinitions@2022-04-01' = {
   name: guid(resourceGroup().id, 'garboard')
@@ -24,10 +25,9 @@ resource role 'Microsoft.Authorization/roleDefinitions@2022-04-01' = {
           'Microsoft.OperationalInsights/workspaces/write'
           'Microsoft.OperationalInsights/workspaces/delete'
           'Microsoft.OperationalInsights/workspaces/sharedKeys/action'
-          'Microsoft.OperationsManagement/solutions/*'
           'Microsoft.Insights/dataCollectionRules/*'
           'Microsoft.Insights/dataCollectionRuleAssociations/*'
-          'Microsoft.Insights/diagnosticSettings/*'
+          'Microsoft.ContainerRegistry/registries/read'
           'Microsoft.Authorization/roleAssignments/read'
           'Microsoft.Authorization/roleAssignments/write'
           'Microsoft.Authorization/roleAssignments/delete'
@@ -37,8 +37,8 @@ resource role 'Microsoft.Authorization/roleDefinitions@2022-04-01' = {
   }
 }
 
-func onlyRole(verb string, source string, id string) string =>
-  '(!(ActionMatches{\'Microsoft.Authorization/roleAssignments/${verb}\'}) OR (@${source}[Microsoft.Authorization/roleAssignments:RoleDefinitionId] ForAnyOfAnyValues:GuidEquals {${id}}))'
+func onlyRoles(verb string, source string, ids string) string =>
+  '(!(ActionMatches{\'Microsoft.Authorization/roleAssignments/${verb}\'}) OR (@${source}[Microsoft.Authorization/roleAssignments:RoleDefinitionId] ForAnyOfAnyValues:GuidEquals {${ids}}))'
 
 resource assignment 'Microsoft.Authorization/roleAssignments@2022-04-01' = {
   name: guid(resourceGroup().id, principalId, role.id)
@@ -48,6 +48,6 @@ resource assignment 'Microsoft.Authorization/roleAssignments@2022-04-01' = {
     roleDefinitionId: subscriptionResourceId('Microsoft.Authorization/roleDefinitions', role.name)
     // Without this, whoever may assign roles could make itself the owner.
     conditionVersion: '2.0'
-    condition: '${onlyRole('write', 'Request', acrPull)} AND ${onlyRole('delete', 'Resource', acrPull)}'
+    condition: '${onlyRoles('write', 'Request', pullRoles)} AND ${onlyRoles('delete', 'Resource', pullRoles)}'
   }
 }

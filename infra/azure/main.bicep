@@ -148,13 +148,25 @@ resource insightsAccess 'Microsoft.Authorization/roleAssignments@2022-04-01' = {
   }
 }
 
-module clusterAccess 'cluster-access.bicep' = [
+var groups = [
   for group in clusterResourceGroups: {
+    subscription: contains(group, '/') ? split(group, '/')[0] : subscription().subscriptionId
+    name: last(split(group, '/'))
+  }
+]
+
+module clusterAccess 'cluster-access.bicep' = [
+  for group in groups: {
     name: '${uniqueName}-access'
-    scope: resourceGroup(
-      contains(group, '/') ? split(group, '/')[0] : subscription().subscriptionId,
-      last(split(group, '/'))
-    )
+    scope: resourceGroup(group.subscription, group.name)
+    params: { principalId: identity.properties.principalId }
+  }
+]
+
+module subscriptionAccess 'subscription-access.bicep' = [
+  for id in union(map(groups, group => group.subscription), []): {
+    name: '${uniqueName}-access'
+    scope: subscription(id)
     params: { principalId: identity.properties.principalId }
   }
 ]

@@ -36,8 +36,8 @@ export function describeApi(service: () => ApiClient) {
       expect([answer.status, answer.body.status]).toEqual([status, status]);
     });
 
-    test('an empty parameter is not taken for an absent one', async () => {
-      expect((await service().request('POST', `clusters/${newName()}/forget?node=`)).status).toBe(400);
+    test.each(['node=', 'node=a&node=b'])('the query %s is refused', async (query) => {
+      expect((await service().request('POST', `clusters/${newName()}/forget?${query}`)).status).toBe(400);
     });
 
     test('an unknown cluster or operation is not found', async () => {

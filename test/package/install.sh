@@ -15,7 +15,7 @@ tarball=$(cd "$scratch/source" && npm pack --silent --pack-destination "$scratch
 
 install() {
   mkdir "$scratch/$1"
-  npm install --prefix "$scratch/$1" --no-audit --no-fund "$2"
+  npm install --prefix "$scratch/$1" --no-audit --no-fund --loglevel=warn "$2"
 }
 install packed "$scratch/$tarball"
 install cloned "git+file://$scratch/source"
