@@ -17,7 +17,7 @@ const filesIn = (folder: string, pattern: RegExp) =>
 const FENCED = /^( *)```(\w*)\n([^]*?)^\1```$/gm;
 const pages = ['README.md', ...filesIn('docs', /\.md$/)];
 const documents = [
-  ...filesIn('examples', /\.(ya?ml|json)$/).map((file) => [file, read(file)]),
+  ...filesIn('examples', /^(?!github\/).*\.(ya?ml|json)$/).map((file) => [file, read(file)]),
   ...Object.entries(kinds).map(([name, kind]) => [`garboard init ${name}`, kind.example('example')]),
   ...pages.flatMap((page) =>
     [...read(page).matchAll(FENCED)]
