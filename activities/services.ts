@@ -1,5 +1,6 @@
 // Everything that touches the outside, put together from the operator's settings.
 import type { ClusterRecord } from '../shared/cluster-record';
+import { externalActivities, externalOutputs, type ExternalActivities } from './external/activities';
 import { k3sHostActivities, type K3sHostActivities } from './k3s/hosts';
 import { k3sOutputs } from './k3s/outputs';
 import { createConnector } from './kubernetes/connect';
@@ -13,16 +14,28 @@ import { clusterSecrets } from './secrets/cluster-secrets';
 import { openStore, requireVaultOnAzure } from './secrets/open-store';
 import type { SecretStore } from './secrets/store';
 import { createSsh } from './ssh/ssh';
+import { workloadActivities, type WorkloadActivities } from './workloads/activities';
 import { createYandex, type YandexActivities } from './yandex/activities';
 import { yandexOutputs } from './yandex/outputs';
 
 export interface Services {
-  activities: K3sHostActivities & NodeActivities & ProxmoxActivities & PoolActivities & YandexActivities;
+  activities: K3sHostActivities &
+    NodeActivities &
+    ProxmoxActivities &
+    PoolActivities &
+    WorkloadActivities &
+    ExternalActivities &
+    YandexActivities;
   scopeOf(cluster: string): Scope;
   outputsOf(record: ClusterRecord): KindOutputs;
 }
 
-const outputs: Record<string, KindOutputs<never>> = { k3s: k3sOutputs, proxmox: proxmoxOutputs, yandex: yandexOutputs };
+const outputs: Record<string, KindOutputs<never>> = {
+  k3s: k3sOutputs,
+  proxmox: proxmoxOutputs,
+  external: externalOutputs,
+  yandex: yandexOutputs,
+};
 
 export function createServices(settings: NodeJS.ProcessEnv): Services {
   requireVaultOnAzure(settings);
@@ -36,6 +49,8 @@ export function createServices(settings: NodeJS.ProcessEnv): Services {
       ...nodeActivities(connect),
       ...proxmoxActivities(ssh),
       ...poolActivities(connect),
+      ...workloadActivities(connect),
+      ...externalActivities(connect),
       ...yandex.activities,
     },
     scopeOf: (cluster) => ({ cluster, secrets: clusterSecrets((store ??= openStore(settings)), cluster) }),

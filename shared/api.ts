@@ -71,10 +71,43 @@ export const eventPageSchema = z.object({
 });
 export type EventPage = z.infer<typeof eventPageSchema>;
 
+const appStatusSchema = z.object({
+  name: z.string(),
+  namespace: z.string(),
+  phase: z.enum(['deploying', 'ready', 'failed']).describe('Of its last deploy.'),
+  ready: z.int().optional().describe('Pods that were ready at `checkedAt`.'),
+  replicas: z.int().optional(),
+  revision: z.int().optional(),
+  checkedAt: time.optional().describe('Its last deploy, or the last drift check of its cluster.'),
+  urls: z.array(z.string()),
+  standalone: z.boolean().describe("It has a document of its own, and is not in the cluster's `apps`."),
+});
+export type AppStatus = z.infer<typeof appStatusSchema>;
+
+const appOutputsSchema = z.object({
+  dns_name: z.string().optional().describe("Its Service's name inside the cluster."),
+  ports: z.array(z.object({ port: z.int(), protocol: z.string() })),
+  urls: z.array(z.string()),
+  revision: z.int().optional(),
+  ready_replicas: z.int().optional(),
+});
+export type AppOutputs = z.infer<typeof appOutputsSchema>;
+
+export const appViewSchema = z.object({
+  name: z.string(),
+  cluster: z.string(),
+  etag: z.string().describe('Follows the document. Send it as `If-Match`.'),
+  document: z.record(z.string(), z.unknown()),
+  status: appStatusSchema,
+  outputs: appOutputsSchema,
+});
+export type AppView = z.infer<typeof appViewSchema>;
+
 export const clusterStatusSchema = z.object({
   phase: z.enum(['creating', 'changing', 'ready', 'failed', 'destroying']),
   version: z.string().optional(),
   nodes: z.array(z.object({ name: z.string(), role: z.string(), address: z.string().optional() })).optional(),
+  apps: z.array(appStatusSchema).optional(),
   certificatesExpireAt: time.optional(),
   drift: z.object({ checkedAt: time, changes: z.array(z.string()), error: z.string().optional() }).optional(),
 });

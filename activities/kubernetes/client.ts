@@ -116,6 +116,11 @@ export class KubernetesClient {
     return this.write('PATCH', path, 'application/merge-patch+json', patch, writeQuery(options));
   }
 
+  /** With `metadata.resourceVersion` in it, it gets 409 if the object has changed since. */
+  replace<T>(path: string, object: object, options?: WriteOptions): Promise<T> {
+    return this.write('PUT', path, 'application/json', object, writeQuery(options));
+  }
+
   /** Server-side apply. */
   apply<T>(path: string, object: object, options: WriteOptions & { force?: boolean } = {}): Promise<T> {
     const query = { ...writeQuery(options), force: options.force };

@@ -3,7 +3,7 @@ import { withInputOptions } from '../input/documents';
 import { change, type ChangeOptions, withChangeOptions, withReplaceOption } from '../operations/change';
 
 export function define(command: Command): void {
-  command.description('create clusters, or change them to match their documents');
+  command.description('create clusters and apps, or change them to match their documents');
   withInputOptions(command, { required: true });
   withReplaceOption(withChangeOptions(command)).action((options: ChangeOptions & { replace?: string }) =>
     change({ action: 'apply', method: 'PUT', query: { replace: options.replace } }, options),

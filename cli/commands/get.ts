@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import type { Cluster, ClusterList } from '../../shared/api';
+import type { AppStatus, AppView, Cluster, ClusterList } from '../../shared/api';
+import { namedTarget } from '../operations/start';
 import { type OutputOptions, printResult } from '../output/result';
 import { hint, type Line, table } from '../output/terminal';
 import { driftOf, relativeTime } from '../output/words';
@@ -8,7 +9,10 @@ import { Service } from '../service/service';
 type Summary = ClusterList['clusters'][number];
 
 export function define(command: Command): void {
-  command.description('list the clusters, or show one').argument('[name]', 'the cluster').action(get);
+  command
+    .description('list the clusters, or show one, or one of its apps')
+    .argument('[name]', 'the cluster, or CLUSTER/APP')
+    .action(get);
 }
 
 async function get(name: string | undefined, options: OutputOptions): Promise<void> {
@@ -21,6 +25,10 @@ async function get(name: string | undefined, options: OutputOptions): Promise<vo
     await printResult(list, options, () => listLines(list, phaseOf));
     if (list.clusters.length === 0) hint('There are no clusters yet. Start with: garboard init -f cluster.yaml');
     return;
+  }
+  if (name.includes('/')) {
+    const app = await service.json<AppView>({ path: namedTarget(name).path });
+    return printResult(app, options, () => appLines([app.status]));
   }
   const cluster = await service.json<Cluster>({ path: ['clusters', name] });
   await printResult(cluster, options, () => clusterLines(cluster, phaseOf(cluster)));
@@ -37,7 +45,7 @@ function listLines({ clusters }: ClusterList, phaseOf: (cluster: Summary) => str
 }
 
 function clusterLines({ name, kind, status, runningOperations }: Cluster, phase: string): Line[] {
-  const { version, nodes = [], certificatesExpireAt: expiry, drift } = status;
+  const { version, nodes = [], apps = [], certificatesExpireAt: expiry, drift } = status;
   const facts = [
     ['Name:', name],
     ['Kind:', kind],
@@ -49,5 +57,21 @@ function clusterLines({ name, kind, status, runningOperations }: Cluster, phase:
     ...[...(drift?.changes ?? []), ...(drift?.error?.split('\n') ?? [])].map((line) => ['', line]),
   ];
   const rows = nodes.map((node) => [node.name, node.role, node.address ?? '-']);
-  return [...table(facts), ...(rows.length > 0 ? ['', ...table([['NODE', 'ROLE', 'ADDRESS'], ...rows])] : [])];
+  return [
+    ...table(facts),
+    ...(rows.length > 0 ? ['', ...table([['NODE', 'ROLE', 'ADDRESS'], ...rows])] : []),
+    ...(apps.length > 0 ? ['', ...appLines(apps)] : []),
+  ];
+}
+
+function appLines(apps: AppStatus[]): Line[] {
+  const rows = apps.map(({ name, namespace, phase, ready, replicas, revision, checkedAt, urls }) => [
+    name,
+    namespace,
+    phase,
+    checkedAt ? `${ready}/${replicas} (${relativeTime(checkedAt)})` : '-',
+    `${revision ?? '-'}`,
+    urls.join(' ') || '-',
+  ]);
+  return table([['APP', 'NAMESPACE', 'STATUS', 'READY', 'REVISION', 'URLS'], ...rows]);
 }

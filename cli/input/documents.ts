@@ -35,7 +35,7 @@ export function withInputOptions(command: Command, { required }: { required: boo
   return command
     .addOption(file.makeOptionMandatory(required))
     .option('--kind <kind>', "with --name: the file holds the bare inputs of this kind's module")
-    .option('--name <name>', 'with --kind: the name to give them');
+    .option('--name <name>', 'with --kind: the name to give them; CLUSTER/APP for an app');
 }
 
 export function usageError(subject: string, cause: string, remedy?: string): GarboardError {
@@ -80,8 +80,9 @@ function toInput(file: string, { value, lineOf }: Parsed, { kind, name }: InputO
   if (bare && isRecord(value) && 'kind' in value && 'spec' in value) {
     throw usageError(nameOfFile(file), 'is a whole document', 'Leave out --kind and --name.');
   }
+  const [, cluster, app] = (kind === 'app' && /^(.*)\/(.*)$/.exec(name ?? '')) || [];
   return {
-    raw: bare ? { kind, name, spec: value } : value,
+    raw: bare ? { kind, ...(cluster ? { name: app, cluster } : { name }), spec: value } : value,
     bare,
     folder: file === STDIN ? '.' : dirname(file),
     locate(path) {

@@ -64,8 +64,9 @@ async function load(input: Input, offline: boolean, failures: Failure[]): Promis
   }
 }
 
-function identityOf(document: Document): string {
-  return 'cluster' in document ? `${String(document.cluster)}/${document.name}` : document.name;
+/** What commands call it. */
+export function identityOf(document: Document): string {
+  return document.kind === 'app' && document.cluster ? `${document.cluster}/${document.name}` : document.name;
 }
 
 /** Puts `file:line` before each failure, in the order of the file. */

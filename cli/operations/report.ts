@@ -4,7 +4,7 @@ import { isRecord } from '../../shared/json';
 import { countChanges, noteLines, planLines } from '../output/plan';
 import { type OutputOptions, printData, wantsData } from '../output/result';
 import { hint, inform, linesOf, print } from '../output/terminal';
-import { duration, titleOf } from '../output/words';
+import { duration, subjectOf, titleOf } from '../output/words';
 
 const APPROVAL_REQUIRED = 'urn:garboard:problem:approval-required';
 
@@ -28,6 +28,7 @@ export interface Reporting extends OutputOptions {
 /** Says how an operation went, and makes the command fail unless it went well. Returns whether it did. */
 export function announce(operation: Operation, options: Reporting): boolean {
   const { status, cluster, plan } = operation;
+  const about = options.about ?? subjectOf(operation);
   if (status !== 'running' && status !== 'succeeded') {
     explainFailure(operation, options);
     process.exitCode = 1;
@@ -35,9 +36,7 @@ export function announce(operation: Operation, options: Reporting): boolean {
   }
   if (plan) inform(noteLines(plan));
   if (!wantsData(options))
-    print([
-      status === 'running' ? operation.id : { text: summaryOf(options.about ?? cluster, operation), style: 'green' },
-    ]);
+    print([status === 'running' ? operation.id : { text: summaryOf(about, operation), style: 'green' }]);
   if (status === 'running') hint(`Follow it with: garboard watch ${cluster}`);
   else if (
     plan?.changes.some(({ action, resource }) => resource === 'cluster' && ['create', 'adopt'].includes(action))
@@ -65,10 +64,11 @@ function summaryOf(
 }
 
 function explainFailure(operation: Operation, { repeatable }: Reporting): void {
-  const { cluster, action, status, plan, problem } = operation;
+  const { action, status, plan, problem } = operation;
+  const subject = subjectOf(operation);
   if (problem?.type === APPROVAL_REQUIRED && plan) {
-    inform(planLines(cluster, plan), {
-      text: `error: ${cluster}: this plan needs approval, so nothing was changed.`,
+    inform(planLines(subject, plan), {
+      text: `error: ${subject}: this plan needs approval, so nothing was changed.`,
       style: 'red',
     });
     hint(

@@ -21,6 +21,12 @@ export function clusterTarget(name: string): Target {
   return { name, path: ['clusters', name] };
 }
 
+/** `CLUSTER`, or `CLUSTER/APP`. */
+export function namedTarget(name: string): Target {
+  const [cluster = '', ...app] = name.split('/');
+  return app.length > 0 ? { name, path: ['clusters', cluster, 'apps', app.join('/')] } : clusterTarget(name);
+}
+
 export async function start(service: Service, target: Target, { below, ...route }: Route): Promise<Operation> {
   const { path, document, ifMatch } = target;
   try {

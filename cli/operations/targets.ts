@@ -1,8 +1,8 @@
 import type { Cluster, Problem } from '../../shared/api';
 import { type InputOptions, usageError } from '../input/documents';
-import { type Loaded, loadDocuments, located, refuseInvalid } from '../input/load';
+import { identityOf, type Loaded, loadDocuments, located, refuseInvalid } from '../input/load';
 import { isProblem, Service } from '../service/service';
-import { clusterTarget, type Target } from './start';
+import { namedTarget, type Target } from './start';
 
 /**
  * What the arguments name: the documents of `-f`, the one of them that is called `name`, or with no `-f` the cluster
@@ -14,22 +14,22 @@ export async function openTargets(
 ): Promise<{ service: Service; targets: Target[] }> {
   if (!options.file) {
     if (name === undefined) throw usageError('nothing is named', "give a cluster's name or -f FILE");
-    return { service: await Service.connect(), targets: [clusterTarget(name)] };
+    return { service: await Service.connect(), targets: [namedTarget(name)] };
   }
   const all = await loadDocuments(options, { offline: false });
-  const wanted = all.filter(({ document }) => name === undefined || document.name === name);
+  const wanted = all.filter(
+    ({ document }) => name === undefined || [document.name, identityOf(document)].includes(name),
+  );
   if (wanted.length === 0) throw usageError(options.file.join(', '), `no document is named ${name}`);
   const service = await Service.connect();
   return { service, targets: await Promise.all(wanted.map((loaded) => targetOf(service, loaded))) };
 }
 
 async function targetOf(service: Service, loaded: Loaded): Promise<Target> {
-  const { kind, name } = loaded.document;
-  const target = {
-    ...clusterTarget(name),
-    document: loaded.raw,
-    refuse: (problem: Problem) => refuse(loaded, problem),
-  };
+  const [{ kind }, name] = [loaded.document, identityOf(loaded.document)];
+  if (kind === 'app' && !name.includes('/'))
+    throw usageError('--name', `must name the cluster too, as CLUSTER/${name}`);
+  const target = { ...namedTarget(name), document: loaded.raw, refuse: (problem: Problem) => refuse(loaded, problem) };
   if (!loaded.bare) return target;
 
   const stored = await service.json<Cluster>({ path: target.path }).catch((error: unknown) => {
@@ -37,7 +37,8 @@ async function targetOf(service: Service, loaded: Loaded): Promise<Target> {
     throw error;
   });
   if (!stored) return target;
-  if (stored.kind !== kind) throw usageError('--kind', `${name} is of the kind ${stored.kind}, not ${kind}`);
+  if (kind !== 'app' && stored.kind !== kind)
+    throw usageError('--kind', `${name} is of the kind ${stored.kind}, not ${kind}`);
   return { ...target, document: { ...stored.document, ...(loaded.raw as object) }, ifMatch: stored.etag };
 }
 

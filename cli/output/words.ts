@@ -18,8 +18,12 @@ export function relativeTime(time: string): string {
   return ahead > 1000 ? `in ${duration(ahead)}` : `${duration(-ahead)} ago`;
 }
 
-export function titleOf({ action, planOnly, cluster, app }: Operation): string {
-  return `${planOnly ? 'plan' : action} ${app ? `${cluster}/${app}` : cluster}`;
+export function subjectOf({ cluster, app }: Operation): string {
+  return app ? `${cluster}/${app}` : cluster;
+}
+
+export function titleOf(operation: Operation): string {
+  return `${operation.planOnly ? 'plan' : operation.action} ${subjectOf(operation)}`;
 }
 
 export function driftOf({ drift }: ClusterStatus): string {

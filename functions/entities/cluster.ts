@@ -1,6 +1,7 @@
 import type { ClusterStatus } from '../../shared/api';
 import type { ClusterRecord, StoredDocument } from '../../shared/cluster-record';
 import { GarboardError } from '../../shared/errors';
+import { type InventoryUpdate, NO_WORKLOADS, type Readiness, updatedInventory } from '../../shared/workloads/record';
 import { admit, type ClusterState, type StopReason } from './admission';
 import type { Entity } from './entity';
 import { importState } from './transfer';
@@ -20,6 +21,12 @@ export interface RecordUpdate<State> {
 
 interface Held {
   operation: string;
+}
+
+interface Check {
+  epoch: number;
+  status: Partial<ClusterStatus>;
+  readiness: [app: string, Readiness | undefined][];
 }
 
 export const cluster = {
@@ -44,6 +51,14 @@ export const cluster = {
       applyUpdate(cluster.record, input.update);
     },
 
+    /** Apps and their cluster change side by side, so this is where an object gets its one owner. */
+    updateInventory(cluster, input: Held & { update: InventoryUpdate }): void {
+      requireLease(cluster, input);
+      const { record } = cluster;
+      if (!record) throw new Error('the cluster has no record to update');
+      record.inventory = updatedInventory(record.inventory ?? NO_WORKLOADS, input.update, record.document.name);
+    },
+
     readState(cluster, _input: null): unknown {
       return cluster.record?.state;
     },
@@ -65,9 +80,15 @@ export const cluster = {
     },
 
     /** A check that overlapped a change saw a moving cluster, so it is dropped. */
-    noteCheck(cluster, { epoch, status }: { epoch: number; status: Partial<ClusterStatus> }): void {
+    noteCheck(cluster, { epoch, status, readiness }: Check): void {
       const quiet = cluster.epoch === epoch && Object.keys(cluster.leases).length === 0;
-      if (cluster.record && quiet) applyUpdate(cluster.record, { status });
+      if (!cluster.record || !quiet) return;
+      applyUpdate(cluster.record, { status });
+      const byApp = new Map(readiness);
+      for (const app of cluster.record.inventory?.apps ?? []) {
+        const seen = byApp.get(app.name);
+        if (seen && seen.checkedAt > (app.readiness?.checkedAt ?? '')) app.readiness = seen;
+      }
     },
 
     /** `failed`: one branch of the operation has failed, so the others need not wait for it any longer. */

@@ -3,6 +3,7 @@ import type { Cluster, ClusterList } from '../../shared/api';
 import { etagOf, type ClusterRecord } from '../../shared/cluster-record';
 import { GarboardError, noSuchCluster } from '../../shared/errors';
 import type { OperationOptions } from '../../shared/operation';
+import { appOutputsOf, statusOfApp } from '../../shared/workloads/record';
 import type { ClusterState } from '../entities/admission';
 import { cluster } from '../entities/cluster';
 import { clusterIndex, INDEX_KEY } from '../entities/cluster-index';
@@ -65,8 +66,8 @@ async function viewOf(
     kind: document.kind,
     etag: etagOf(record),
     document: { ...document },
-    status: { ...status, ...derived?.status },
-    outputs: { ...outputs, ...derived?.outputs },
+    status: { ...status, ...derived?.status, apps: record.inventory?.apps.map(statusOfApp) },
+    outputs: { ...outputs, ...derived?.outputs, ...appOutputsOf(record.inventory) },
     runningOperations: holders.filter((_id, index) => instances[index]?.running),
   };
 }

@@ -1,6 +1,7 @@
 // Credentials go from the secret store straight to the caller, so that they never enter a workflow's history.
 import type { HttpResponseInit } from '@azure/functions';
 import { parseDuration } from '../../shared/duration';
+import { appOutputsOf } from '../../shared/workloads/record';
 import { cluster } from '../entities/cluster';
 import { readEntity } from '../entities/entity';
 import { requireRecord } from './clusters';
@@ -19,5 +20,5 @@ export async function getOutputs({ client, params, services }: Exchange): Promis
   const record = requireRecord(await readEntity(client, cluster, params.name), params.name);
   const secret = await services.outputsOf(record).secretOutputs(record, services.scopeOf(params.name));
   const derived = services.outputsOf(record).derive?.(record).outputs;
-  return { jsonBody: { ...record.outputs, ...derived, ...secret } };
+  return { jsonBody: { ...record.outputs, ...derived, ...appOutputsOf(record.inventory), ...secret } };
 }

@@ -34,10 +34,21 @@ export async function readJson(request: HttpRequest): Promise<unknown> {
 export async function optionalDocument({ request, params, services }: Exchange): Promise<Brought> {
   const body = await readJson(request);
   if (body === undefined) return {};
-  const { document, warnings } = parseDocument(isRecord(body) ? { name: params.name, ...body } : body);
-  if (document.name !== params.name) {
-    const cause = `the document is named ${document.name}, and the URL names ${params.name}`;
-    throw new GarboardError({ code: 'invalid-document', subject: 'name', path: ['name'], cause });
+  const named = params.app ? { name: params.app, cluster: params.name } : { name: params.name };
+  const refusal = (key: string, cause: string, remedy?: string): GarboardError =>
+    new GarboardError({ code: 'invalid-document', subject: key, path: [key], cause, remedy });
+  if (isRecord(body) && body.kind && (body.kind === 'app') !== Boolean(params.app)) {
+    throw refusal(
+      'kind',
+      'it does not go with this URL',
+      'An app goes to clusters/{name}/apps/{app}, a cluster to clusters/{name}.',
+    );
+  }
+  const { document, warnings } = parseDocument(isRecord(body) ? { ...named, ...body } : body);
+  if (document.name !== named.name)
+    throw refusal('name', `the document is named ${document.name}, and the URL names ${named.name}`);
+  if (document.kind === 'app' && document.cluster !== params.name) {
+    throw refusal('cluster', `the document names ${document.cluster}, and the URL names ${params.name}`);
   }
   requireStorable(document);
   return { document: await services.scopeOf(params.name).secrets.seal(document), warnings };

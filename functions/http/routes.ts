@@ -1,4 +1,5 @@
 import {
+  appViewSchema,
   clusterListSchema,
   clusterSchema,
   eventPageSchema,
@@ -6,6 +7,7 @@ import {
   operationSchema,
   snapshotListSchema,
 } from '../../shared/api';
+import { deleteApp, getApp, planApp, putApp } from './apps';
 import { deleteCluster, forgetCluster, getCluster, listClusters, planCluster, putCluster } from './clusters';
 import { getKubeconfig, getOutputs } from './credentials';
 import { getSchema, openApiDocument } from './openapi';
@@ -101,6 +103,47 @@ export const routes: Route[] = [
     summary: 'Get every output, the secret ones too.',
     answer: { status: 200 },
     handle: getOutputs,
+  },
+  {
+    id: 'putApp',
+    method: 'PUT',
+    path: 'clusters/{name}/apps/{app}',
+    access: 'admin',
+    summary: 'Deploy an app that has a document of its own. Honours `If-Match` and `If-None-Match: *`.',
+    query: { approve },
+    body: { of: 'app', required: true },
+    answer: operation,
+    handle: putApp,
+  },
+  {
+    id: 'planApp',
+    method: 'POST',
+    path: 'clusters/{name}/apps/{app}/plan',
+    access: 'admin',
+    summary: 'Work out what deploying or removing an app would change. With no body, the stored document counts.',
+    query: { action: '`apply` (the default) or `destroy`.' },
+    body: { of: 'app', required: false },
+    answer: operation,
+    handle: planApp,
+  },
+  {
+    id: 'getApp',
+    method: 'GET',
+    path: 'clusters/{name}/apps/{app}',
+    access: 'read',
+    summary: "Get an app's document, status and outputs.",
+    answer: { status: 200, schema: appViewSchema },
+    handle: getApp,
+  },
+  {
+    id: 'deleteApp',
+    method: 'DELETE',
+    path: 'clusters/{name}/apps/{app}',
+    access: 'admin',
+    summary: 'Remove an app that has a document of its own. Its namespace, volumes, ConfigMaps and Secrets stay.',
+    query: { approve },
+    answer: operation,
+    handle: deleteApp,
   },
   {
     id: 'getSnapshots',

@@ -23,6 +23,8 @@ export interface Proposal {
   notes: string[];
   /** What the observation says of the cluster's status. A drift check stores it. */
   status?: Partial<ClusterStatus>;
+  /** The way to a cluster that is being adopted, whose workloads can be planned though nothing is on record. */
+  access?: ClusterAccess;
   carryOut(): Flow<Achievement | void>;
 }
 
@@ -42,5 +44,7 @@ export interface KindWorkflows<Document = never, State = never> {
   actions: Record<'apply' | 'destroy', Propose<Document, State>> & Partial<Record<Action, Propose<Document, State>>>;
   /** The way to its Kubernetes API, once it has one. */
   access(document: Document, state: Partial<State>): ClusterAccess | undefined;
+  /** `destroy` leaves the cluster, and so its apps, running. */
+  borrowed?: boolean;
   children: Workflow[];
 }

@@ -1,6 +1,7 @@
 // Every request that does work runs as this orchestration: admit, propose, approve, carry out, release.
 import * as df from 'durable-functions';
 import type { ClusterStatus, Plan } from '../../shared/api';
+import { storedDocument } from '../../shared/cluster-record';
 import { describeFailure, GarboardError, toFailure, type Outcome } from '../../shared/errors';
 import { digestOf } from '../../shared/json';
 import {
@@ -17,9 +18,10 @@ import { eventLog } from '../entities/event-log';
 import { pack, unpack, type Payload } from '../payload';
 import { askAdmission, type Grant } from './admit';
 import type { Achievement, Proposal } from './kind';
-import { propose } from './kinds';
+import { propose, workflowsOf } from './kinds';
 import { Run, type Flow } from './run';
 import { beganInAnotherVersion, interruption } from './workflow';
+import { checkReadiness } from './workloads/propose';
 
 export const OPERATION = 'operation';
 
@@ -60,7 +62,7 @@ export function registerOperation(): void {
 
 function* perform(run: Run, request: OperationRequest, grant: Grant, course: Course): Flow<unknown> {
   const { header, warnings = [] } = request;
-  const document = request.document ?? grant.record?.document;
+  const document = request.document ?? storedDocument(grant.record, header.app);
   const proposal = yield* propose(run, request, grant);
   const basis = [header.cluster, grant.record?.id, header.action === 'destroy' ? undefined : document];
   course.plan = toPlan(proposal.changes, [...warnings, ...proposal.notes], basis);
@@ -80,8 +82,9 @@ function* carryOut(
   proposal: Proposal,
   course: Course,
 ): Flow<Achievement> {
-  const { id: operation, cluster: name, action } = header;
+  const { id: operation, cluster: name, app, action } = header;
   const document = (action === 'destroy' ? undefined : brought) ?? record?.document;
+  if (app) return (yield* proposal.carryOut()) ?? {};
   if (document && ['apply', 'restore', 'rotate', 'destroy'].includes(action)) {
     const phase = action === 'destroy' ? 'destroying' : record ? 'changing' : 'creating';
     yield* run.ask([cluster, name], 'begin', { operation, id: run.identity.clusterId, document, phase });
@@ -113,7 +116,9 @@ function* windUp(
   }
   if (header.key === DRIFT_CHECK_KEY) {
     const status = { ...course.status, drift: driftOf(run, outcome, course.plan) };
-    run.tell([cluster, name], 'noteCheck', { epoch: grant.epoch, status });
+    const { record, epoch } = grant;
+    const checked = record && (yield* run.attempt(checkReadiness(run, record, workflowsOf(record.document))));
+    run.tell([cluster, name], 'noteCheck', { epoch, status, readiness: checked?.ok ? checked.value : [] });
   }
   if (grant.backlog >= BACKLOG_WORTH_TIDYING) yield* run.attempt(run.activity.tidy({}, { attempts: 1 }));
   // Awaited, so that no event arrives after the operation is seen to have ended.

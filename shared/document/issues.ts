@@ -3,6 +3,7 @@ import type * as z from 'zod';
 import type { Failure, Path } from '../errors';
 import { isRecord } from '../json';
 import { invalidAt } from './findings';
+import { OTHER_FORM } from './structures';
 import { REQUIRED, wrongType } from './values';
 
 const TYPE_NAMES: Record<string, string> = { object: 'a map', record: 'a map', array: 'a list', string: 'text' };
@@ -12,6 +13,11 @@ function failuresOfIssue(issue: z.core.$ZodIssue): Failure[] {
   if (issue.code === 'unrecognized_keys') {
     const remedies = issue.message.split('\n');
     return issue.keys.map((key, index) => invalidAt([...path, key], 'unknown key', remedies[index], 'unknown-key'));
+  }
+  if (issue.code === 'invalid_union') {
+    const meant = issue.errors.filter((issues) => issues[0]?.message !== OTHER_FORM);
+    const [inner = []] = meant;
+    if (meant.length === 1) return inner.flatMap((it) => failuresOfIssue({ ...it, path: [...path, ...it.path] }));
   }
   const remedy = issue.code === 'custom' ? (issue.params?.remedy as string | undefined) : undefined;
   return [invalidAt(path, issue.message, remedy)];

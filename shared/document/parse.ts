@@ -29,6 +29,7 @@ export function parseDocument(raw: unknown, { offline = false }: { offline?: boo
   if (!offline && raw.provider == null && needsProvider(kind.schema)) {
     failures.push(invalidAt(['provider'], REQUIRED));
   }
+  if (!offline && raw.kind === 'app' && raw.cluster == null) failures.push(invalidAt(['cluster'], REQUIRED));
   // A stand-in for the name, which no other rule needs, so that a bad one hides no other error.
   const rest = document ? { value: document, dropped: [], failures: [] } : salvage(kind.schema, { ...raw, name: 'x' });
   const across = rest.value ? [...kind.check(rest.value, rest.dropped), ...checkSize(rest.value)] : [];

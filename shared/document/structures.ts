@@ -1,9 +1,8 @@
 // Objects, maps and lists in documents. As in Terraform, null is absent.
 import * as z from 'zod';
-import { definedOnly, isRecord } from '../json';
-import { DNS_LABEL_RULE, isDnsLabel } from '../kubernetes/syntax';
+import { isRecord } from '../json';
 import { suggestName } from './findings';
-import { boolean, parsed, type Refusal, report, text } from './values';
+import { converting, Refusal, report } from './values';
 
 function dropping(absent: (item: unknown) => boolean): (value: unknown) => unknown {
   return (value) =>
@@ -78,38 +77,21 @@ export type ShapeOf<Inputs> = {
     : z.ZodType<Inputs[Key]>;
 };
 
-export interface Envelope<Kind extends string, Spec, Provider = never> {
-  kind: Kind;
-  name: string;
-  /** Absent only in a document that was parsed offline. */
-  provider?: Provider;
-  spec: Spec;
-  adopt?: boolean;
-}
+/** Marks the issue of the form that a value does not have, so that only those of the other are reported. */
+export const OTHER_FORM = 'has the other form';
 
-/** A whole document of one kind. */
-export function envelope<Kind extends string, Spec, Provider = never>(
-  kind: Kind,
-  { spec, provider }: { spec: z.ZodType<Spec>; provider?: z.ZodType<Provider> },
-): z.ZodType<Envelope<Kind, Spec, Provider>> {
-  const name = parsed((value) => (isDnsLabel(value) ? value : undefined), 'a valid name', DNS_LABEL_RULE);
-  const shape = {
-    $schema: optional(text(), 'Where an editor finds this schema. Garboard ignores it.'),
-    kind: z.literal(kind).describe('What the document describes.'),
-    name: name.describe('Its name in Garboard and in the kubeconfig: a DNS label.'),
-    provider: provider
-      ? optional(provider, 'Where it runs, and as whom. `validate` and `render` need none.')
-      : optional(
-          object({}).transform(() => undefined),
-          'This kind needs none.',
-        ),
-    spec,
-    adopt: optional(boolean(), 'Take over what already exists. The plan shows it and needs approval.', false),
-  };
-  const refused = Object.fromEntries(Object.keys(shapeOf(spec)).map((key) => [key, 'Move it under spec']));
-  return object(shape, { refused }).transform(
-    ({ $schema, ...document }) => definedOnly(document) as Envelope<Kind, Spec, Provider>,
-  );
+/** A value with two forms. `isFirst` tells which one is meant. */
+export function either<First, Second>(
+  isFirst: (value: unknown) => boolean,
+  first: z.ZodType<First>,
+  second: z.ZodType<Second>,
+): z.ZodType<First | Second> {
+  const only = <T>(meant: boolean, schema: z.ZodType<T>): z.ZodType<T> =>
+    z.preprocess(
+      converting((value) => (isFirst(value) === meant ? value : new Refusal(OTHER_FORM))),
+      schema,
+    );
+  return z.union([only(true, first), only(false, second)]);
 }
 
 /** `schema` and every schema that it wraps or offers as a choice. */
@@ -126,6 +108,6 @@ export function needsProvider(schema: z.core.$ZodType): boolean {
   return provider !== undefined && Object.keys(shapeOf(provider)).length > 0;
 }
 
-function shapeOf(schema: z.core.$ZodType): z.core.$ZodShape {
+export function shapeOf(schema: z.core.$ZodType): z.core.$ZodShape {
   return layersOf(schema).flatMap(({ _zod: { def } }) => (def.type === 'object' ? [def.shape] : []))[0] ?? {};
 }

@@ -1,7 +1,8 @@
 // The `k3s` document: the inputs of xunleii/terraform-module-k3s under their own names, and Garboard's additions.
 import * as z from 'zod';
 import { quoted } from '../document/findings';
-import { type Envelope, envelope, list, object, optional, type ShapeOf } from '../document/structures';
+import { type Envelope, envelope } from '../document/envelope';
+import { list, object, optional, type ShapeOf } from '../document/structures';
 import {
   boolean,
   converting,

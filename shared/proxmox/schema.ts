@@ -1,6 +1,7 @@
 // The `proxmox` document: the inputs of akazantzidis/k3s-tf under their own names, and Garboard's additions.
 import type * as z from 'zod';
-import { type Envelope, envelope, list, object, optional } from '../document/structures';
+import { type Envelope, envelope } from '../document/envelope';
+import { list, object, optional } from '../document/structures';
 import { boolean, integer, parsed, Refusal, secret } from '../document/values';
 import { type CommonSpec, commonInputs } from '../k3s/schema';
 import { parseHost, parseIp } from '../network';

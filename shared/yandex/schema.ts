@@ -1,5 +1,6 @@
 import type * as z from 'zod';
-import { envelope, list, map, object, optional, type Envelope } from '../document/structures';
+import { type Envelope, envelope } from '../document/envelope';
+import { list, map, object, optional } from '../document/structures';
 import { boolean, cidr, converting, integer, Refusal, text } from '../document/values';
 import { familyOf, type Family } from '../network';
 import { providerSchema, type YandexProvider } from './credentials';

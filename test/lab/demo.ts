@@ -1,9 +1,9 @@
-// `npm run demo`: a cluster from one document, built and destroyed with the real CLI.
+// `npm run demo`: a cluster and an app from one document, built and destroyed with the real CLI.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { Garboard, traces } from './garboard';
-import { kubectl, numbered, privateKeyFile, startLab } from './index';
+import { images, kubectl, numbered, privateKeyFile, startLab } from './index';
 
 const [servers, agents] = [numbered('server', 3), numbered('agent', 3)];
 
@@ -27,8 +27,17 @@ try {
     document.spec.agents[name].labels = { 'node-role.kubernetes.io/worker': 'true', 'example.com/pool': 'general' };
     document.spec.agents[name].annotations = { 'example.com/owner': 'platform' };
   }
-  writeFileSync(join(cli.folder, 'cluster.yaml'), stringify(document));
-  console.log(`\n$ cat cluster.yaml\n${stringify(document)}`);
+  const web = {
+    name: 'web',
+    namespace: 'default',
+    image: images.web,
+    replicas: 2,
+    ports: { 8080: { protocol: 'TCP' } },
+    readiness_probes: { http_get: { port: 8080 }, initial_delay_seconds: 0, period_seconds: 1 },
+  };
+  const text = stringify({ ...document, apps: [web] });
+  writeFileSync(join(cli.folder, 'cluster.yaml'), text);
+  console.log(`\n$ cat cluster.yaml\n${text}`);
 
   await garboard('apply', '-f', 'cluster.yaml', '--yes');
 
@@ -40,6 +49,12 @@ try {
   ]) {
     console.log(`\n$ kubectl get nodes ${args.join(' ')}\n${await kubectl(kubeconfig, ['get', 'nodes', ...args])}`);
   }
+
+  await garboard('get', 'demo');
+  const address = await kubectl(kubeconfig, ['get', 'service', 'web', '-o', 'jsonpath={.spec.clusterIP}']);
+  const url = `http://${address.trim()}:8080/`;
+  const page = await lab.host('agent-1').exec(`curl -fsS -m 2 --retry 30 --retry-delay 1 --retry-all-errors ${url}`);
+  console.log(`\nagent-1$ curl ${url}   # the app's Service\n${page}`);
 
   await garboard('destroy', 'demo', '--approve', 'all');
 

@@ -1,0 +1,41 @@
+// A cluster that Garboard did not make: it is only asked who it is.
+import type { ClusterRecord } from '../../shared/cluster-record';
+import { GarboardError } from '../../shared/errors';
+import type { ExternalDocument } from '../../shared/external/kind';
+import type { KubeconfigAccess } from '../../shared/kubernetes/access';
+import { readKubeconfig } from '../../shared/kubernetes/kubeconfig';
+import type { Connect } from '../kubernetes/connect';
+import { API } from '../kubernetes/errors';
+import type { KindOutputs } from '../outputs';
+import type { Scope } from '../scope';
+
+export interface ExternalActivities {
+  identifyExternal(input: { access: KubeconfigAccess }, scope: Scope): Promise<{ server: string; version: string }>;
+}
+
+export function externalActivities(connect: Connect): ExternalActivities {
+  return {
+    async identifyExternal({ access }, scope) {
+      const client = await connect(access, scope);
+      const { url } = readKubeconfig(await scope.secrets.reveal(access.kubeconfig));
+      // Anyone may read the version, but only a known user the list of APIs.
+      const [about] = await Promise.all([client.get<{ gitVersion?: string }>('/version'), client.get('/api')]);
+      if (about?.gitVersion) return { server: url.origin + url.pathname.replace(/\/$/, ''), version: about.gitVersion };
+      const remedy = "Check the kubeconfig's `server`.";
+      throw new GarboardError({ code: 'kubernetes-refused', subject: API, cause: `${url.host} is not one`, remedy });
+    },
+  };
+}
+
+function kubeconfigOf({ document }: ClusterRecord<ExternalDocument>, { secrets }: Scope): Promise<string> {
+  return secrets.reveal(document.provider?.kubeconfig ?? '');
+}
+
+export const externalOutputs: KindOutputs<ClusterRecord<ExternalDocument>> = {
+  async kubeconfig(record, { ttlMs }, scope) {
+    if (ttlMs === undefined) return kubeconfigOf(record, scope);
+    const cause = 'Garboard issues no credentials for an external cluster, so it cannot limit their life';
+    throw new GarboardError({ code: 'unsupported', subject: scope.cluster, cause, remedy: 'Leave out the ttl.' });
+  },
+  secretOutputs: async (record, scope) => ({ kube_config: await kubeconfigOf(record, scope) }),
+};

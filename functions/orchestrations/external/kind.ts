@@ -1,0 +1,48 @@
+// A cluster that is only a home for workloads. Garboard keeps a record of it, and never changes the cluster itself.
+import type { Change } from '../../../shared/api';
+import type { ExternalDocument } from '../../../shared/external/kind';
+import type { KubeconfigAccess } from '../../../shared/kubernetes/access';
+import { differences } from '../../../shared/plan';
+import type { KindWorkflows, Proposal, Task } from '../kind';
+import { done, type Flow, type Run } from '../run';
+
+interface ExternalState {
+  server: string;
+  kubeconfig: string;
+}
+
+function accessOf({ provider }: ExternalDocument): KubeconfigAccess {
+  return { via: 'kubeconfig', kubeconfig: provider?.kubeconfig ?? '' };
+}
+
+function* proposeApply(run: Run, { document, state }: Task<ExternalDocument, ExternalState>): Flow<Proposal> {
+  const access = accessOf(document);
+  const { server, version } = yield* run.activity.identifyExternal({ access }, { attempts: 3 });
+  const wanted = { server, kubeconfig: access.kubeconfig };
+  const fields = differences(state, wanted);
+  const change: Change = {
+    action: state.server ? 'update' : 'create',
+    resource: 'record of',
+    name: document.name,
+    fields,
+  };
+  return {
+    changes: fields.length > 0 ? [change] : [],
+    notes: [],
+    status: { version },
+    carryOut: () => run.save<ExternalState>({ state: wanted, status: { version }, outputs: { api_endpoint: server } }),
+  };
+}
+
+function proposeDestroy(name: string): Proposal {
+  const effects = ['the cluster is not touched, and all that Garboard put on it keeps running'];
+  const change: Change = { action: 'delete', resource: 'record of', name, effects, needsApproval: true };
+  return { changes: [change], notes: [], *carryOut() {} };
+}
+
+export const external: KindWorkflows<ExternalDocument, ExternalState> = {
+  actions: { apply: proposeApply, destroy: (run) => done(proposeDestroy(run.identity.cluster)) },
+  access: accessOf,
+  borrowed: true,
+  children: [],
+};
