@@ -19,10 +19,12 @@ import { adoptVm, saveVms, startVm } from './vm';
 
 export function* proposeVms(run: Run, task: ProxmoxTask): Flow<Proposal> {
   const found = yield* surveyVms(run, task);
-  const { provider, plan, request } = found;
-  const stopped = plan.kept.filter(({ live }) => live.status === 'stopped');
-  if (stopped.length > 0) return proposeStart(run, task, found, stopped);
+  const stopped = found.plan.kept.filter(({ live }) => live.status === 'stopped');
+  return stopped.length > 0 ? proposeStart(run, task, found, stopped) : yield* proposeChanges(run, found);
+}
 
+function* proposeChanges(run: Run, found: VmSurvey): Flow<Proposal> {
+  const { provider, plan, request } = found;
   const k3s = yield* proposeApply(run, request);
   const silent = k3s.plan.unreachable.map(({ node }) => node.name);
   const revisions = plan.kept.filter(({ vm, fields }) => fields.length > 0 && !silent.includes(vm.name));
@@ -113,7 +115,7 @@ function proposeStart(run: Run, task: ProxmoxTask, { provider, request }: VmSurv
       // A k3s that does not come up is for the plan below to find and mend.
       for (const node of members) yield* run.attempt(run.step(node.name, terms.step, serviceActive(run, node, terms)));
       yield* run.stopIfCancelled();
-      const rest = yield* proposeVms(run, task);
+      const rest = yield* proposeChanges(run, yield* surveyVms(run, task));
       const losses = rest.changes.filter(({ needsApproval }) => needsApproval).map(describeChange);
       return losses.length === 0 ? yield* rest.carryOut() : { leftOver: unapproved(run, losses) };
     },
