@@ -183,6 +183,8 @@ export function fleetHosts(fleet: Fleet): K3sHostActivities {
     },
     async resetFromSnapshot(input) {
       const host = claimed(input);
+      // A fresh host gets its CAs from the snapshot, which only its cluster's token opens.
+      host.k3s!.ca ??= /^K10(\w+)::/.exec(String(host.k3s!.setup.config.token))?.[1];
       const plane = planeOf(host);
       const others = [...plane.members].filter((name) => fleet.isRunning(plane, name));
       if (!host.snapshots.has(input.snapshot)) fail('restore-failed', `k3s could not restore ${input.snapshot}`);
@@ -191,6 +193,7 @@ export function fleetHosts(fleet: Fleet): K3sHostActivities {
       const password = passwordIn(host.k3s!.setup.config.token);
       const nodes = structuredClone(host.snapshots.get(input.snapshot));
       Object.assign(plane, { nodes, password, members: new Set([input.claim.node]) });
+      host.k3s!.hasData = true;
     },
     async moveDatastoreAside(input) {
       const host = claimed(input);

@@ -1,3 +1,4 @@
+import { proxmoxActivities } from '../../activities/proxmox/activities';
 import { ALL_PRIVILEGES, cloudInitOf, TOKEN_SECRET } from '../simulators/proxmox';
 import { deliverTwice, record, skipTime } from '../support/host-controls';
 import { master, PASSWORD, pool, PUBLIC_KEY, worker } from './documents';
@@ -166,6 +167,31 @@ describe('creating a cluster on Proxmox', () => {
 
     expect(proxmox.machines).toMatchObject(ids.map((vmid) => ({ vmid, identities: 1, boots: 1 })));
     expect(fleet.plane.nodes.size).toBe(2);
+  });
+
+  test('a task that outlasts its activity is followed to its end, whatever that is', async () => {
+    const { proxmoxPursue } = proxmoxActivities(undefined as never);
+    const { proxmox, service, documentOf } = await startWorld({
+      activities: { proxmoxPursue: (input, scope) => proxmoxPursue({ ...input, waitMs: 0 }, scope) },
+    });
+    const slow = (fault: object) => {
+      let polls = 0;
+      const hold = new Promise<void>(
+        (done) => (proxmox.after = ({ path }) => path.endsWith('/status') && ++polls === 3 && done()),
+      );
+      proxmox.next('qmclone', { ...fault, hold });
+    };
+
+    slow({ fail: 'clone failed: no space left on device' });
+    expect(causeOf(await service.tryApply(documentOf()))).toContain(
+      'could not clone debian: clone failed: no space left',
+    );
+    slow({ warn: 'the copy was slow' });
+    const { id } = await service.apply(documentOf());
+
+    const messages = (await service.follow(id)).map(({ message }) => message);
+    expect(messages).toEqual(expect.arrayContaining(['Proxmox to clone debian', 'WARN: the copy was slow']));
+    expect(proxmox.machines).toHaveLength(1);
   });
 
   test('killed after each Proxmox call in turn, it loses and doubles no VM', async () => {
