@@ -55,8 +55,11 @@ export function describeWorkflows(service: () => ApiClient) {
       const document = documentFor([server]);
       const id = await service().begin('POST', `clusters/${document.name}/plan`, document);
       await until(() => server.seen.commands.length === 1);
-      server.disconnect();
-      await until(() => server.seen.commands.length === 2);
+      // The transport itself tries once more.
+      for (const count of [2, 3]) {
+        server.disconnect();
+        await until(() => server.seen.commands.length === count);
+      }
       server.open();
       expect((await service().ended(id)).problem?.detail).toContain('closed to');
     });
