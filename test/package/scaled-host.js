@@ -1,6 +1,11 @@
 // node scaled-host.js APP DATABASE: hosts an app, and runs its activities by turns in two other processes.
 import { fork } from 'node:child_process';
+import dns from 'node:dns';
 import embedded from '../../dist/cli/host.js';
+
+// The only name that it looks up is that of the simulated key vault.
+const { lookup } = dns;
+dns.lookup = (_name, ...rest) => lookup('127.0.0.1', ...rest);
 
 const [folder, database] = process.argv.slice(2);
 const app = await embedded.loadApp(folder);

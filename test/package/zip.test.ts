@@ -9,11 +9,13 @@ import { createServices } from '../../activities/services';
 import { registerApp } from '../../functions/app';
 import { describeApi } from '../conformance/api';
 import { describeWorkflows } from '../conformance/workflows';
+import { KeyVaultSimulator } from '../simulators/key-vault';
 import { ApiClient } from '../support/api-client';
 
 const scratch = mkdtempSync(join(tmpdir(), 'garboard-zip-'));
 const folder = join(scratch, 'app');
-const env = { GARBOARD_HOME: join(scratch, 'home'), GARBOARD_API_KEY: 'zip-test-key' };
+const env = { WEBSITE_SITE_NAME: 'app', GARBOARD_API_KEY: 'zip-test-key' };
+let vault: KeyVaultSimulator;
 let zip: Buffer;
 let paths: string[];
 let host: ChildProcess;
@@ -29,13 +31,19 @@ beforeAll(async () => {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), files[path]);
   }
-  host = fork('test/package/scaled-host.js', [folder, join(scratch, 'host.db')], { env, execArgv: [] });
+  vault = await KeyVaultSimulator.start('garboard.vault.test');
+  // The first write lies in the past, so that the naming key is settled without a wait.
+  let writes = 0;
+  vault.now = () => Math.floor(Date.now() / 1000) - (writes++ === 0 ? 60 : 0);
+  const settings = { ...env, ...vault.server.settings, GARBOARD_KEY_VAULT_URL: vault.url };
+  host = fork('test/package/scaled-host.js', [folder, join(scratch, 'host.db')], { env: settings, execArgv: [] });
   const [started] = await once(host, 'message');
   [service, functions] = [new ApiClient(started.url, env.GARBOARD_API_KEY), started.functions];
 });
 afterAll(async () => {
   host.disconnect();
   await once(host, 'exit');
+  await vault.server.stop();
   rmSync(scratch, { recursive: true });
 });
 
@@ -91,12 +99,12 @@ test("it registers every function of the source, by Microsoft's rules", async ()
 
 test('on Azure it refuses to start without a key vault', () => {
   const { status, stderr } = spawnSync(process.execPath, [join(folder, 'dist/app/index.js')], {
-    env: { ...env, WEBSITE_SITE_NAME: 'app' },
+    env: { ...env, GARBOARD_HOME: scratch },
   });
   expect([status, /GARBOARD_KEY_VAULT_URL: on Azure/.test(String(stderr))]).toEqual([1, true]);
 });
 
-describe('unpacked alone, with its activities in two other processes:', () => {
+describe('unpacked alone, with Key Vault, and its activities in two other processes:', () => {
   describeApi(() => service);
   describeWorkflows(() => service);
 

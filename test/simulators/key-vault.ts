@@ -2,7 +2,8 @@
 import { randomBytes } from 'node:crypto';
 import { azureError, AzureServer, type Reply, type Request } from './azure/server';
 
-const AUDIENCE = 'https://vault.azure.net';
+/** Each cloud has a domain for its vaults, which is also the audience of their tokens. */
+const AUDIENCE = 'https://vault.test';
 const MAX_VALUE_BYTES = 25 * 1024;
 const PAGE = 25;
 /** How many requests that name a secret its deletion or recovery lasts. */
@@ -37,17 +38,18 @@ export class KeyVaultSimulator {
   /** Answers a request in the vault's place, as when it throttles or forbids. */
   interfere: (request: Request) => Reply | undefined | Promise<Reply | undefined> = () => undefined;
 
-  private constructor(readonly server: AzureServer) {
+  private constructor(
+    readonly server: AzureServer,
+    readonly url: string,
+  ) {
     server.service = async (request) =>
       this.challenge(request) ?? (await this.interfere(request)) ?? this.answer(request);
   }
 
-  static async start(): Promise<KeyVaultSimulator> {
-    return new KeyVaultSimulator(await AzureServer.start());
-  }
-
-  get url(): string {
-    return this.server.url;
+  /** The SDK gives a token only to a name below `vault.test`, which its process must resolve to loopback. */
+  static async start(host = '127.0.0.1'): Promise<KeyVaultSimulator> {
+    const server = await AzureServer.start();
+    return new KeyVaultSimulator(server, server.url.replace('127.0.0.1', host));
   }
 
   liveNames(): string[] {
@@ -56,7 +58,7 @@ export class KeyVaultSimulator {
 
   private challenge(request: Request): Reply | undefined {
     if (this.server.entra.check(request, AUDIENCE) === 'valid') return undefined;
-    const authority = `${this.url}/${this.server.settings.AZURE_TENANT_ID}`;
+    const authority = `${this.server.url}/${this.server.settings.AZURE_TENANT_ID}`;
     const headers = { 'www-authenticate': `Bearer authorization="${authority}", resource="${AUDIENCE}"` };
     return azureError(401, 'Unauthorized', 'AKV10000: Request is missing a Bearer or PoP token.', headers);
   }

@@ -21,6 +21,7 @@ export async function serverCertificate(address = '127.0.0.1'): Promise<ServerCe
   const names = new x509.SubjectAlternativeNameExtension([
     { type: 'ip', value: address },
     { type: 'dns', value: 'localhost' },
+    { type: 'dns', value: '*.vault.test' },
   ]);
   const certificate = await x509.X509CertificateGenerator.createSelfSigned(
     {

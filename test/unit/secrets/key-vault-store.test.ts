@@ -12,7 +12,7 @@ import { describeSecretStore } from '../../support/secret-store-contract';
 
 let vault: KeyVaultSimulator;
 
-// The SDK wants a vault's host to be below vault.azure.net, and this one is on loopback.
+// The SDK wants a vault's host to be in the domain of vaults, and this one is an address.
 const onLoopback = { disableChallengeResourceVerification: true };
 const newStore = () => keyVaultSecretStore(new KeyVault(vault.url, azureIdentity(vault.server.settings), onLoopback));
 const versionsOf = (prefix: string) =>
