@@ -1,5 +1,6 @@
 // Everything that touches the outside, put together from the operator's settings.
 import type { ClusterRecord } from '../shared/cluster-record';
+import { aksService, type AksActivities } from './aks/service';
 import { externalActivities, externalOutputs, type ExternalActivities } from './external/activities';
 import { k3sHostActivities, type K3sHostActivities } from './k3s/hosts';
 import { k3sOutputs } from './k3s/outputs';
@@ -25,23 +26,25 @@ export interface Services {
     PoolActivities &
     WorkloadActivities &
     ExternalActivities &
+    AksActivities &
     YandexActivities;
   scopeOf(cluster: string): Scope;
   outputsOf(record: ClusterRecord): KindOutputs;
 }
 
-const outputs: Record<string, KindOutputs<never>> = {
-  k3s: k3sOutputs,
-  proxmox: proxmoxOutputs,
-  external: externalOutputs,
-  yandex: yandexOutputs,
-};
-
 export function createServices(settings: NodeJS.ProcessEnv): Services {
   requireVaultOnAzure(settings);
   const ssh = createSsh({ agentSocket: settings.GARBOARD_SSH_AGENT });
   const yandex = createYandex(settings);
-  const connect = createConnector(ssh, { yandex: yandex.login });
+  const aks = aksService(settings);
+  const outputs: Record<string, KindOutputs<never>> = {
+    k3s: k3sOutputs,
+    proxmox: proxmoxOutputs,
+    external: externalOutputs,
+    aks: aks.outputs,
+    yandex: yandexOutputs,
+  };
+  const connect = createConnector(ssh, { aks: aks.login, yandex: yandex.login });
   let store: SecretStore | undefined;
   return {
     activities: {
@@ -51,6 +54,7 @@ export function createServices(settings: NodeJS.ProcessEnv): Services {
       ...poolActivities(connect),
       ...workloadActivities(connect),
       ...externalActivities(connect),
+      ...aks.activities,
       ...yandex.activities,
     },
     scopeOf: (cluster) => ({ cluster, secrets: clusterSecrets((store ??= openStore(settings)), cluster) }),

@@ -1,3 +1,4 @@
+import { aks } from './aks/kind';
 import { app } from './app/kind';
 import type { Kind } from './document/kind';
 import { external } from './external/kind';
@@ -7,7 +8,7 @@ import { withWorkloads } from './workloads/document';
 import type { Workloads } from './workloads/schema';
 import { yandex } from './yandex/kind';
 
-export const kinds = { k3s, proxmox, yandex, external, app };
+export const kinds = { k3s, proxmox, aks, yandex, external, app };
 
 export type KindName = keyof typeof kinds;
 export type Document = Parameters<(typeof kinds)[KindName]['render']>[0];

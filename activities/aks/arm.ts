@@ -50,7 +50,7 @@ export class Arm {
 
   async list<T>(about: string, firstPage: string): Promise<T[]> {
     const items: T[] = [];
-    for (let url: string | undefined = firstPage; url; ) {
+    for (let url: string | undefined = firstPage; url;) {
       const page = (await this.send(about, { method: 'GET', url })).body as { value?: T[]; nextLink?: string };
       items.push(...(page.value ?? []));
       url = page.nextLink;
@@ -62,7 +62,11 @@ export class Arm {
   async send(about: string, { method, url, body, headers }: ArmRequest): Promise<Answer> {
     const address = url ?? this.urlOf(about, { 'api-version': apiVersionOf(typeOf(about)) });
     if (!this.isOwn(address)) {
-      throw new GarboardError({ code: 'azure-refused', subject: subjectOf(about), cause: 'Azure linked to another host' });
+      throw new GarboardError({
+        code: 'azure-refused',
+        subject: subjectOf(about),
+        cause: 'Azure linked to another host',
+      });
     }
     return this.withSdk(about, async (client) => {
       const route = client.pathUnchecked(address);

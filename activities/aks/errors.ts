@@ -69,7 +69,9 @@ export class ArmError extends GarboardError {
   /** `OperationNotAllowed` also stands for lasting refusals, such as a spent quota, and only its text tells them apart. */
   get isPassing(): boolean {
     const isConflict = ['EtagMismatch', 'AnotherOperationInProgress'].includes(this.azureCode ?? '');
-    return [412, 429].includes(this.status) || (this.status === 409 && (isConflict || /in.?progress/i.test(this.message)));
+    return (
+      [412, 429].includes(this.status) || (this.status === 409 && (isConflict || /in.?progress/i.test(this.message)))
+    );
   }
 
   asBusy(): Busy {

@@ -5,8 +5,8 @@ import { apiVersionOf } from '../../shared/aks/resources';
 import { GarboardError } from '../../shared/errors';
 import type { AksAccess } from '../../shared/kubernetes/access';
 import type { AzureIdentity } from '../azure/credential';
+import { expiringCache } from '../expiring-cache';
 import type { ApiLogin } from '../kubernetes/cloud-route';
-import { expiringCache } from '../kubernetes/connect';
 import type { Arm } from './arm';
 import { ArmError, subjectOf } from './errors';
 
@@ -15,19 +15,31 @@ export interface Kubeconfig {
   cluster: { server: string; 'certificate-authority-data'?: string };
   username: string;
   /** With Entra ID, a user has only `exec`. */
-  user: { 'client-certificate-data'?: string; 'client-key-data'?: string; token?: string; exec?: { args: string[] } };
+  user: {
+    'client-certificate-data'?: string;
+    'client-key-data'?: string;
+    token?: string;
+    exec?: { command: string; args: string[] };
+  };
 }
 
 export async function fetchKubeconfig(arm: Arm, id: string, account: 'User' | 'Admin'): Promise<Kubeconfig> {
   const query = { 'api-version': apiVersionOf('cluster'), ...(account === 'User' && { format: 'exec' }) };
-  const { body } = await arm.send(id, { method: 'POST', url: arm.urlOf(`${id}/listCluster${account}Credential`, query) });
+  const { body } = await arm.send(id, {
+    method: 'POST',
+    url: arm.urlOf(`${id}/listCluster${account}Credential`, query),
+  });
   const raw = fromBase64(String((body as CredentialResults).kubeconfigs?.[0]?.value ?? ''));
   try {
     const { clusters, users } = parse(raw) as { clusters: [Kubeconfig]; users: [Kubeconfig & { name: string }] };
     return { raw, cluster: clusters[0].cluster, username: users[0].name, user: users[0].user };
   } catch {
     // The parser's own message would quote the text, which is secret.
-    throw new GarboardError({ code: 'azure-refused', subject: subjectOf(id), cause: 'Azure gave no readable kubeconfig' });
+    throw new GarboardError({
+      code: 'azure-refused',
+      subject: subjectOf(id),
+      cause: 'Azure gave no readable kubeconfig',
+    });
   }
 }
 
@@ -39,7 +51,15 @@ export function fetchAdminKubeconfig(arm: Arm, id: string): Promise<Kubeconfig |
   });
 }
 
-export function fromBase64(text = ''): string {
+export function apiOf({ cluster }: Kubeconfig): Omit<ApiLogin, 'user'> {
+  return { server: cluster.server, ca: fromBase64(cluster['certificate-authority-data']) };
+}
+
+export function certificateOf({ user }: Kubeconfig): ApiLogin['user'] {
+  return { certificate: fromBase64(user['client-certificate-data']), key: fromBase64(user['client-key-data']) };
+}
+
+function fromBase64(text = ''): string {
   return Buffer.from(text, 'base64').toString();
 }
 
@@ -52,12 +72,10 @@ export function aksLogin(arm: Arm, identity: AzureIdentity): (access: AksAccess)
   };
 
   return async ({ id, uid }) => {
-    const { cluster, user } = await kubeconfigs(`${id} ${uid}`, () => fetchBest(id));
-    const api = { server: cluster.server, ca: fromBase64(cluster['certificate-authority-data']) };
-    if (!user.exec) {
-      return { ...api, user: { certificate: fromBase64(user['client-certificate-data']), key: fromBase64(user['client-key-data']) } };
-    }
-    const audience = user.exec.args[user.exec.args.indexOf('--server-id') + 1];
-    return { ...api, user: { token: (await identity.getToken(`${audience}/.default`)).token } };
+    const kubeconfig = await kubeconfigs(`${id} ${uid}`, () => fetchBest(id));
+    const { args } = kubeconfig.user.exec ?? {};
+    if (!args) return { ...apiOf(kubeconfig), user: certificateOf(kubeconfig) };
+    const { token } = await identity.getToken(`${args[args.indexOf('--server-id') + 1]}/.default`);
+    return { ...apiOf(kubeconfig), user: { token } };
   };
 }

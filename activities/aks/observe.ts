@@ -33,7 +33,9 @@ export async function observe(arm: Arm, { cluster: id, recorded = [], wants }: Q
     cluster ? arm.list<LivePool>(id, arm.urlOf(`${id}/agentPools`, { 'api-version': apiVersionOf('pool') })) : [],
     cluster && wants?.monitoring ? readMonitoring(arm, cluster) : [],
     wants?.registry ? readRegistry(arm, wants.registry, cluster) : undefined,
-    wants?.versions && location ? offeredVersions(arm, id, cluster?.location ?? location).catch(unlessForbidden) : undefined,
+    wants?.versions && location
+      ? offeredVersions(arm, id, cluster?.location ?? location).catch(unlessForbidden)
+      : undefined,
   ]);
   const others = [...known, ...monitoring].flatMap((resource) => (resource ? [withheld(resource)] : []));
   return { location, cluster: cluster && withheld(cluster), pools, others, registry, versions };
@@ -59,19 +61,28 @@ async function readRegistry(arm: Arm, id: string, cluster?: LiveCluster): Promis
     .read<Resource<{ roleAssignmentMode?: string }>>(id)
     .catch((error: unknown) => unlessForbidden(error) ?? { properties: { roleAssignmentMode: undefined } });
   if (!registry) return undefined;
-  const role = registry.properties.roleAssignmentMode === 'AbacRepositoryPermissions' ? ACR_REPOSITORY_READER : ACR_PULL;
+  const role =
+    registry.properties.roleAssignmentMode === 'AbacRepositoryPermissions' ? ACR_REPOSITORY_READER : ACR_PULL;
   const principal = cluster?.properties.identityProfile?.kubeletidentity?.objectId;
   if (!principal) return { role };
 
   const query = { 'api-version': apiVersionOf('role assignment'), $filter: `principalId eq '${principal}'` };
-  const all = await arm.list<Assignment>(id, arm.urlOf(`${id}/providers/Microsoft.Authorization/roleAssignments`, query));
-  const found = all.find(({ properties }) => sameId(properties.scope, id) && sameId(nameOf(properties.roleDefinitionId), role));
+  const all = await arm.list<Assignment>(
+    id,
+    arm.urlOf(`${id}/providers/Microsoft.Authorization/roleAssignments`, query),
+  );
+  const found = all.find(
+    ({ properties }) => sameId(properties.scope, id) && sameId(nameOf(properties.roleDefinitionId), role),
+  );
   return { role, assignment: found?.id };
 }
 
 async function offeredVersions(arm: Arm, cluster: string, location: string): Promise<string[]> {
   const path = `/subscriptions/${subscriptionOf(cluster)}/providers/Microsoft.ContainerService/locations/${location}/kubernetesVersions`;
-  const { body } = await arm.send(cluster, { method: 'GET', url: arm.urlOf(path, { 'api-version': apiVersionOf('cluster') }) });
+  const { body } = await arm.send(cluster, {
+    method: 'GET',
+    url: arm.urlOf(path, { 'api-version': apiVersionOf('cluster') }),
+  });
   const { values = [] } = body as KubernetesVersionListResult;
   return values.flatMap(({ version = '', patchVersions = {} }) => [version, ...Object.keys(patchVersions)]);
 }

@@ -3,9 +3,9 @@ import type { AksState } from '../../shared/aks/state';
 import type { ClusterRecord, StoredDocument } from '../../shared/cluster-record';
 import { GarboardError, notRunning } from '../../shared/errors';
 import type { KindOutputs } from '../outputs';
-import { kubeconfigOf } from '../pki/kubeconfig';
+import { renderKubeconfig } from '../pki/kubeconfig';
 import type { Arm } from './arm';
-import { fetchAdminKubeconfig, fetchKubeconfig, type Kubeconfig } from './kubeconfigs';
+import { apiOf, certificateOf, fetchAdminKubeconfig, fetchKubeconfig, type Kubeconfig } from './kubeconfigs';
 
 type AksRecord = ClusterRecord<StoredDocument, Partial<AksState>>;
 
@@ -16,8 +16,9 @@ export function aksOutputs(arm: Arm): KindOutputs<AksRecord> {
         const cause = "Azure decides how long an AKS cluster's credentials last";
         throw new GarboardError({ code: 'unsupported', subject: name, cause, remedy: 'Leave the ttl out.' });
       }
-      const { cluster, user } = await fetchKubeconfig(arm, idOf(record), 'User');
-      return kubeconfigOf(name, cluster, user);
+      const own = await fetchKubeconfig(arm, idOf(record), 'User');
+      const { exec } = own.user;
+      return renderKubeconfig({ name, ...apiOf(own), user: exec ? { exec } : certificateOf(own) });
     },
 
     async secretOutputs(record) {

@@ -1,5 +1,13 @@
 // Starts a write, and follows it. Each start reads the resource first, so it can run twice.
-import { hasFailed, isGoing, isInProgress, isOwnedBy, typeOf, type Owner, type Resource } from '../../shared/aks/resources';
+import {
+  hasFailed,
+  isGoing,
+  isInProgress,
+  isOwnedBy,
+  typeOf,
+  type Owner,
+  type Resource,
+} from '../../shared/aks/resources';
 import { requestFor, type Request, type Write } from '../../shared/aks/writes';
 import { FINISHED, type Begun, type Polled } from '../../shared/cloud/operation';
 import { GarboardError } from '../../shared/errors';
@@ -34,7 +42,12 @@ export async function beginWrite(arm: Arm, write: Write, owner: Owner, waitedMs:
 
 function creation(write: Write): Request {
   if (write.action === 'create') return { method: 'PUT', body: write.body };
-  throw new GarboardError({ code: 'azure-refused', subject: subjectOf(write.id), cause: 'it was deleted meanwhile', remedy: 'Apply again.' });
+  throw new GarboardError({
+    code: 'azure-refused',
+    subject: subjectOf(write.id),
+    cause: 'it was deleted meanwhile',
+    remedy: 'Apply again.',
+  });
 }
 
 /** A bare PUT would overwrite a cluster that someone else has just made, or changed. */
@@ -51,13 +64,18 @@ function begunBy({ status, headers, body }: Answer): Begun {
   return !handle && isOver ? FINISHED : { state: 'running', handle: handle ?? NO_OPERATION };
 }
 
-export async function pollWrite(arm: Arm, { id, action }: Pick<Write, 'id' | 'action'>, handle: string): Promise<Polled> {
+export async function pollWrite(
+  arm: Arm,
+  { id, action }: Pick<Write, 'id' | 'action'>,
+  handle: string,
+): Promise<Polled> {
   try {
     const polled = arm.isOwn(handle) ? await pollOperation(arm, id, handle) : undefined;
     return polled ?? (await pollResource(arm, id, action));
   } catch (error) {
     // The operation goes on while Azure cannot be asked, so only the wait's deadline ends this.
-    if (error instanceof ArmError && error.isPassing) return { ...error.asBusy(), state: 'running', detail: error.failure.cause };
+    if (error instanceof ArmError && error.isPassing)
+      return { ...error.asBusy(), state: 'running', detail: error.failure.cause };
     if (error instanceof GarboardError && error.transient) return { state: 'running', detail: error.failure.cause };
     throw error;
   }
@@ -87,10 +105,20 @@ async function pollResource(arm: Arm, id: string, action: Write['action']): Prom
 
 function ended(id: string, state: string | undefined, problem: unknown): GarboardError {
   const cause = `Azure's operation ended as ${state}: ${wordsIn(problem) || 'no reason given'}`;
-  return new GarboardError({ code: 'azure-failed', subject: subjectOf(id), cause, remedy: 'Mend the cause, and run the command again.' });
+  return new GarboardError({
+    code: 'azure-failed',
+    subject: subjectOf(id),
+    cause,
+    remedy: 'Mend the cause, and run the command again.',
+  });
 }
 
 function notOurs(id: string): GarboardError {
   const remedy = 'It was not touched. Plan again to see where things stand.';
-  return new GarboardError({ code: 'not-ours', subject: subjectOf(id), cause: "it exists, and does not carry this record's mark", remedy });
+  return new GarboardError({
+    code: 'not-ours',
+    subject: subjectOf(id),
+    cause: "it exists, and does not carry this record's mark",
+    remedy,
+  });
 }

@@ -1,5 +1,6 @@
 import { GarboardError } from '../../shared/errors';
 import type { ClusterAccess, K3sAccess } from '../../shared/kubernetes/access';
+import { expiringCache } from '../expiring-cache';
 import { issueAdmin } from '../pki';
 import type { Scope } from '../scope';
 import type { Ssh } from '../ssh/ssh';
@@ -12,7 +13,6 @@ import { kubeconfigRoute } from './kubeconfig-route';
 
 export type Connect = (access: ClusterAccess, scope: Scope) => Promise<KubernetesClient>;
 
-const CACHE_MS = 10 * 60_000;
 /** Far longer than it is cached, in case a server's clock runs ahead. It never leaves this process. */
 const ADMIN_TTL_MS = 12 * 3_600_000;
 
@@ -47,20 +47,4 @@ async function adminIdentity({ pki }: K3sAccess, scope: Scope): Promise<K3sIdent
   const serverCa = files['server-ca.crt'];
   if (!serverCa) throw new GarboardError({ code: 'unexpected', subject: API, cause: 'no server CA is on record' });
   return k3sIdentity(serverCa, await issueAdmin(files, { ttlMs: ADMIN_TTL_MS }));
-}
-
-function expiringCache<T>(): (key: string, make: () => Promise<T>) => Promise<T> {
-  const entries = new Map<string, Promise<T>>();
-  return (key, make) => {
-    let entry = entries.get(key);
-    if (!entry) {
-      entry = make();
-      entries.set(key, entry);
-      entry.then(
-        () => setTimeout(() => entries.delete(key), CACHE_MS).unref(),
-        () => entries.delete(key),
-      );
-    }
-    return entry;
-  };
 }

@@ -2,6 +2,7 @@ import { GarboardError } from '../../shared/errors';
 import type { OperationRequest } from '../../shared/operation';
 import { NO_WORKLOADS } from '../../shared/workloads/record';
 import type { Grant } from './admit';
+import { aks } from './aks/kind';
 import { external } from './external/kind';
 import { childGroup } from './fan-out';
 import { k3s } from './k3s/kind';
@@ -13,7 +14,7 @@ import { proposeForApp, withAppsListed, withWorkloads } from './workloads/propos
 import { workloadWaits } from './workloads/waits';
 import { yandex } from './yandex/kind';
 
-const kinds: Record<string, KindWorkflows> = { k3s, proxmox, yandex, external };
+const kinds: Record<string, KindWorkflows> = { k3s, proxmox, aks, yandex, external };
 
 export const childWorkflows: Workflow[] = [
   ...new Set([

@@ -44,9 +44,14 @@ export function clusterFields(spec: AksSpec, context: ClusterContext): Field[] {
 export function newCluster(spec: AksSpec, context: ClusterContext, location: string): object {
   const [pool] = poolsOf(spec);
   // A pool that is created with the cluster must have its version. Of two that agree, the patch says more.
-  const [version] = [spec.kubernetes_version, spec.orchestrator_version].flatMap((it) => it ?? []).sort((a, b) => b.length - a.length);
+  const [version] = [spec.kubernetes_version, spec.orchestrator_version]
+    .flatMap((it) => it ?? [])
+    .sort((a, b) => b.length - a.length);
   const agentPoolProfiles = [{ name: pool.name, ...newPool(pool, spec, version) }];
-  const fields = [...clusterFields(spec, context), field('kubernetes_version', 'properties.kubernetesVersion', version)];
+  const fields = [
+    ...clusterFields(spec, context),
+    field('kubernetes_version', 'properties.kubernetesVersion', version),
+  ];
   return bodyOf(fields, { location, properties: { agentPoolProfiles } });
 }
 
@@ -64,7 +69,9 @@ function loginFields(spec: AksSpec, live?: LiveCluster): Field[] {
   const withoutComment = (text?: string): string | undefined => text?.trim().split(/\s+/, 2).join(' ');
   const liveKeys = live?.properties.linuxProfile?.ssh?.publicKeys ?? [];
   const sshFields = [
-    fixedField('admin_username', 'properties.linuxProfile.adminUsername', spec.admin_username, { initial: 'azureuser' }),
+    fixedField('admin_username', 'properties.linuxProfile.adminUsername', spec.admin_username, {
+      initial: 'azureuser',
+    }),
     fixedField('public_ssh_key', 'properties.linuxProfile.ssh.publicKeys', [{ keyData: key }], {
       matches: () => liveKeys.some(({ keyData }) => withoutComment(keyData) === withoutComment(key)),
     }),
@@ -73,22 +80,35 @@ function loginFields(spec: AksSpec, live?: LiveCluster): Field[] {
   return [
     ...(key ? sshFields : []),
     fixedField('enable_role_based_access_control', 'properties.enableRBAC', rbac, { initial: true }),
-    field('enable_azure_active_directory', 'properties.aadProfile.managed', entra === false ? null : entra, { fixed: !entra }),
+    field('enable_azure_active_directory', 'properties.aadProfile.managed', entra === false ? null : entra, {
+      fixed: !entra,
+    }),
     field('rbac_aad_admin_group_object_ids', 'properties.aadProfile.adminGroupObjectIDs', entra ? groups : undefined),
   ];
 }
 
 function apiFields(spec: AksSpec, live?: LiveCluster): Field[] {
-  const { private_cluster_enabled: isPrivate, private_dns_zone_id: zone, api_server_authorized_ip_ranges: ranges = [] } = spec;
+  const {
+    private_cluster_enabled: isPrivate,
+    private_dns_zone_id: zone,
+    api_server_authorized_ip_ranges: ranges = [],
+  } = spec;
   const profile = 'properties.apiServerAccessProfile';
   const asRanges = (list: unknown): unknown =>
     loosely(((list ?? []) as string[]).map((it) => parseCidr(it.includes('/') ? it : `${it}/32`) ?? it));
   return [
     fixedField('private_cluster_enabled', `${profile}.enablePrivateCluster`, isPrivate),
-    fixedField('private_dns_zone_id', `${profile}.privateDNSZone`, !isPrivate ? undefined : zone?.startsWith('/') ? zone : zone?.toLowerCase()),
-    field('api_server_authorized_ip_ranges', `${profile}.authorizedIPRanges`, live || ranges.length > 0 ? ranges : undefined, {
-      matches: (found) => sameJson(asRanges(found), asRanges(ranges)),
-    }),
+    fixedField(
+      'private_dns_zone_id',
+      `${profile}.privateDNSZone`,
+      !isPrivate ? undefined : zone?.startsWith('/') ? zone : zone?.toLowerCase(),
+    ),
+    field(
+      'api_server_authorized_ip_ranges',
+      `${profile}.authorizedIPRanges`,
+      live || ranges.length > 0 ? ranges : undefined,
+      { matches: (found) => sameJson(asRanges(found), asRanges(ranges)) },
+    ),
   ];
 }
 
@@ -97,22 +117,31 @@ function networkFields(spec: AksSpec): Field[] {
   const profile = 'properties.networkProfile';
   return [
     fixedField('network_plugin', `${profile}.networkPlugin`, plugin, { initial: 'azure' }),
-    fixedField('network_plugin', `${profile}.networkPluginMode`, undefined, { initial: plugin ? undefined : 'overlay' }),
+    fixedField('network_plugin', `${profile}.networkPluginMode`, undefined, {
+      initial: plugin ? undefined : 'overlay',
+    }),
     field('network_policy', `${profile}.networkPolicy`, policy, { fixed: policy !== 'cilium' }),
     field('network_policy', `${profile}.networkDataplane`, policy === 'cilium' ? policy : undefined),
     fixedField('pod_cidr', `${profile}.podCidr`, spec.pod_cidr),
     fixedField('service_cidr', `${profile}.serviceCidr`, spec.service_cidr),
     fixedField('dns_service_ip', `${profile}.dnsServiceIP`, spec.dns_service_ip),
     field('outbound_type', `${profile}.outboundType`, spec.outbound_type ?? 'loadBalancer'),
-    fixedField('load_balancer_sku', `${profile}.loadBalancerSku`, spec.load_balancer_sku?.toLowerCase(), { initial: 'standard' }),
+    fixedField('load_balancer_sku', `${profile}.loadBalancerSku`, spec.load_balancer_sku?.toLowerCase(), {
+      initial: 'standard',
+    }),
   ];
 }
 
 function addonFields(spec: AksSpec, { live, workspace }: ClusterContext): Field[] {
-  const addon = (input: keyof AksSpec, name: string, config: [input: string, key: string, value: unknown][] = []): Field[] => {
+  const addon = (
+    input: keyof AksSpec,
+    name: string,
+    config: [input: string, key: string, value: unknown][] = [],
+  ): Field[] => {
     const { key, enabled, config: present } = addonOf(live, name);
     const path = `properties.addonProfiles.${key}`;
-    if (!spec[input]) return enabled ? [field(input, `${path}.enabled`, false), field(input, `${path}.config`, null)] : [];
+    if (!spec[input])
+      return enabled ? [field(input, `${path}.enabled`, false), field(input, `${path}.config`, null)] : [];
     return [
       field(input, `${path}.enabled`, true),
       ...config.map(([from, setting, value]) => field(from, `${path}.config.${keyIn(present, setting)}`, value)),
@@ -131,7 +160,10 @@ function addonFields(spec: AksSpec, { live, workspace }: ClusterContext): Field[
   ];
 }
 
-function addonOf(live: LiveCluster | undefined, name: string): { key: string; enabled?: boolean; config?: Record<string, string> | null } {
+function addonOf(
+  live: LiveCluster | undefined,
+  name: string,
+): { key: string; enabled?: boolean; config?: Record<string, string> | null } {
   const addons = live?.properties.addonProfiles;
   const key = keyIn(addons, name);
   return { key, ...addons?.[key] };

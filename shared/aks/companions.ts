@@ -1,7 +1,7 @@
 // The resources beside the cluster: what carries its logs, and its right to pull images.
 import { uuidOf } from '../cloud/operation';
-import { field, tagFields, type Field } from './fields';
-import { groupOf, MARK, subscriptionOf, type Resource } from './resources';
+import { field, tagFields, valueAt, type Field } from './fields';
+import { groupOf, MARK, sameId, subscriptionOf, type Resource } from './resources';
 import type { AksSpec } from './schema';
 
 export const ACR_PULL = '7f951dda-4ed3-4680-a7ca-43fe172d538d';
@@ -48,12 +48,20 @@ export function workspaceFields(spec: AksSpec, tagging: Tagging): Field[] {
 export function ruleFields(spec: AksSpec, tagging: Tagging, workspace: string): Field[] {
   const destination = 'ciworkspace';
   const extension = { name: 'ContainerInsightsExtension', extensionName: 'ContainerInsights', streams: STREAMS };
-  const initially = (path: string, initial: unknown): Field => field('enable_log_analytics_workspace', path, undefined, { initial });
+  const initially = (path: string, initial: unknown): Field =>
+    field('enable_log_analytics_workspace', path, undefined, { initial });
   return [
     ...tagsOf(spec, tagging),
     initially('kind', 'Linux'),
     initially('properties.dataSources.extensions', [extension]),
-    initially('properties.destinations.logAnalytics', [{ name: destination, workspaceResourceId: workspace }]),
+    field(
+      'enable_log_analytics_workspace',
+      'properties.destinations.logAnalytics',
+      [{ name: destination, workspaceResourceId: workspace }],
+      {
+        matches: (live) => [live].flat().some((it) => sameId(String(valueAt(it, ['workspaceResourceId'])), workspace)),
+      },
+    ),
     initially('properties.dataFlows', [{ streams: STREAMS, destinations: [destination] }]),
   ];
 }

@@ -53,7 +53,12 @@ export function tagFields(
   { live, former = [] }: { live?: Record<string, string>; former?: string[] },
 ): Field[] {
   const spelt = Object.fromEntries(Object.entries(wanted).map(([key, value]) => [keyIn(live, key), value]));
-  return entryFields(input, path, spelt, former.map((key) => keyIn(live, key)));
+  return entryFields(
+    input,
+    path,
+    spelt,
+    former.map((key) => keyIn(live, key)),
+  );
 }
 
 export function valueAt(root: unknown, path: string[]): unknown {
@@ -70,7 +75,10 @@ export function loosely(value: unknown): unknown {
 export function differencesOf(fields: Field[], resource: object): Difference[] {
   return fields
     .map((it) => ({ ...it, live: valueAt(resource, it.path) }))
-    .filter(({ wanted, live, matches }) => wanted !== undefined && !(matches?.(live) ?? sameJson(loosely(live), loosely(wanted))));
+    .filter(
+      ({ wanted, live, matches }) =>
+        wanted !== undefined && !(matches?.(live) ?? sameJson(loosely(live), loosely(wanted))),
+    );
 }
 
 export function editsOf(fields: Field[]): Edit[] {

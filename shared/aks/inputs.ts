@@ -37,7 +37,11 @@ export function resourceId(type: string, words: string[] = []): z.ZodType<string
   const tail = type.replaceAll('.', '\\.').replaceAll('NAME', '\\w[\\w.-]*');
   const id = `/subscriptions/${GUID}/resourceGroups/${GROUP}/providers/${tail}`;
   const form = [...words, `/subscriptions/ID/resourceGroups/GROUP/providers/${type}`].join(' or ');
-  return matching(new RegExp(`^(${[id, ...words].join('|')})$`, 'iu'), 'the id of such a resource', `Write it as ${form}`);
+  return matching(
+    new RegExp(`^(${[id, ...words].join('|')})$`, 'iu'),
+    'the id of such a resource',
+    `Write it as ${form}`,
+  );
 }
 
 /** Azure's own tools differ in the case of these words. `retired` holds the way forward from former choices. */
@@ -45,7 +49,9 @@ export function choice<const T extends string>(choices: T[], retired: Record<str
   const respell = converting((value: unknown) => {
     if (typeof value !== 'string') return value;
     const gone = Object.entries(retired).find(([name]) => sameId(name, value));
-    return gone ? new Refusal(`${gone[0]} is not available`, gone[1]) : (choices.find((it) => sameId(it, value)) ?? value);
+    return gone
+      ? new Refusal(`${gone[0]} is not available`, gone[1])
+      : (choices.find((it) => sameId(it, value)) ?? value);
   });
   return z.preprocess(respell, oneOf(choices));
 }
@@ -59,7 +65,9 @@ export function version(): z.ZodType<string> {
 }
 
 export function tags(): z.ZodType<Record<string, string>> {
-  const value = text((it) => (it.length <= 256 ? it : new Refusal('is longer than the 256 characters that Azure allows')));
+  const value = text((it) =>
+    it.length <= 256 ? it : new Refusal('is longer than the 256 characters that Azure allows'),
+  );
   const checkKey = (key: string): Refusal | undefined => {
     if (sameId(key, MARK)) return new Refusal("is Garboard's own mark", 'Remove it');
     return /^[^<>%&\\?/\p{Cc}]{1,512}$/u.test(key)
@@ -76,7 +84,9 @@ export function tags(): z.ZodType<Record<string, string>> {
 }
 
 export function labels(): z.ZodType<Record<string, string>> {
-  const value = text((it) => (isLabelValue(it) ? it : new Refusal(`${quoted(it)} is not a label's value`, LABEL_VALUE_RULE)));
+  const value = text((it) =>
+    isLabelValue(it) ? it : new Refusal(`${quoted(it)} is not a label's value`, LABEL_VALUE_RULE),
+  );
   const checkKey = (key: string): Refusal | undefined =>
     isQualifiedName(key) ? undefined : new Refusal("is not a label's name", QUALIFIED_NAME_RULE);
   return map(value, { checkKey });
@@ -88,7 +98,11 @@ export function normalTaint(written: string): string | undefined {
 }
 
 export function taint(): z.ZodType<string> {
-  return parsed((value) => normalTaint(value) && value, 'a taint', `Write it as key=value:Effect. ${TAINT_EFFECT_RULE}`);
+  return parsed(
+    (value) => normalTaint(value) && value,
+    'a taint',
+    `Write it as key=value:Effect. ${TAINT_EFFECT_RULE}`,
+  );
 }
 
 export function addressRange(): z.ZodType<string> {

@@ -7,7 +7,15 @@ import type { LivePool } from './resources';
 import type { AksSpec } from './schema';
 
 /** What Azure reports of a pool, and would not take for a new one. */
-const REPORTED = ['provisioningState', 'powerState', 'status', 'eTag', 'currentOrchestratorVersion', 'nodeImageVersion', 'creationData'];
+const REPORTED = [
+  'provisioningState',
+  'powerState',
+  'status',
+  'eTag',
+  'currentOrchestratorVersion',
+  'nodeImageVersion',
+  'creationData',
+];
 
 export function initialCount(pool: Pool, count = pool.node_count ?? (pool.mode === 'System' ? 1 : 0)): number {
   return pool.enable_auto_scaling ? Math.min(Math.max(count, pool.min_count ?? 0), pool.max_count ?? count) : count;
@@ -21,7 +29,9 @@ export function poolFields(pool: Pool, spec: AksSpec, live?: LivePool, formerTag
   const defaultSize = pool.os_disk_type === 'Ephemeral' ? 'Standard_D2ds_v5' : 'Standard_D2s_v5';
   return [
     field('mode', 'mode', pool.mode ?? 'User'),
-    fixedField('agent_type', 'type', pool.isDefault ? spec.agent_type : undefined, { initial: 'VirtualMachineScaleSets' }),
+    fixedField('agent_type', 'type', pool.isDefault ? spec.agent_type : undefined, {
+      initial: 'VirtualMachineScaleSets',
+    }),
     fixedField('os_type', 'osType', pool.os_type, { initial: 'Linux' }),
     fixedField('vm_size', 'vmSize', pool.vm_size, { initial: defaultSize }),
     fixedField('availability_zones', 'availabilityZones', pool.availability_zones),
@@ -46,7 +56,9 @@ function priorityFields({ priority, eviction_policy, spot_max_price, max_surge }
     ...(isSpot
       ? [
           fixedField('eviction_policy', 'scaleSetEvictionPolicy', eviction_policy, { initial: 'Delete' }),
-          fixedField('spot_max_price', 'spotMaxPrice', spot_max_price, { matches: (live) => (live ?? -1) === spot_max_price }),
+          fixedField('spot_max_price', 'spotMaxPrice', spot_max_price, {
+            matches: (live) => (live ?? -1) === spot_max_price,
+          }),
         ]
       : [field('max_surge', 'upgradeSettings.maxSurge', max_surge)]),
   ];
@@ -89,7 +101,9 @@ export function successorOf(former: LivePool, pool: Pool, spec: AksSpec, version
   const gone = [...REPORTED, ...(reprioritised ? ['scaleSetEvictionPolicy', 'spotMaxPrice', 'upgradeSettings'] : [])];
   const kept = edited(former.properties, [
     ...gone.map((key) => ({ path: [key], value: null })),
-    ...Object.keys(nodeLabels).filter(isAzures).map((key) => ({ path: ['nodeLabels', key], value: null })),
+    ...Object.keys(nodeLabels)
+      .filter(isAzures)
+      .map((key) => ({ path: ['nodeLabels', key], value: null })),
     { path: ['nodeTaints'], value: nodeTaints.filter((taint) => !isAzures(taint)) },
     { path: ['count'], value: initialCount(pool, count) },
     { path: ['orchestratorVersion'], value: version ?? null },

@@ -21,7 +21,10 @@ export function renderRequests({ spec, provider }: AksDocument): { requests: { r
     registry && companions.assignmentOf({ registry, role: companions.ACR_PULL }, 'KUBELET_OBJECT_ID'),
     ...poolsOf(spec)
       .slice(1)
-      .map((pool) => ({ id: poolIdOf(cluster, pool.name), body: { properties: newPool(pool, spec, pool.orchestrator_version) } })),
+      .map((pool) => ({
+        id: poolIdOf(cluster, pool.name),
+        body: { properties: newPool(pool, spec, pool.orchestrator_version) },
+      })),
   ];
   return { requests: all.flatMap((request) => (request ? [{ resource: request.id, body: request.body }] : [])) };
 }

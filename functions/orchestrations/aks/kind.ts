@@ -3,7 +3,14 @@ import { planApply, planDestroy } from '../../../shared/aks/plan/plan';
 import { poolsOf } from '../../../shared/aks/pools';
 import { clusterIdOf, isInProgress, typeOf, type LiveCluster } from '../../../shared/aks/resources';
 import type { AksDocument, AksSpec } from '../../../shared/aks/schema';
-import { accessOf, CLUSTER_TAGS, identityOf, statusOf, type AksState, type Observation } from '../../../shared/aks/state';
+import {
+  accessOf,
+  CLUSTER_TAGS,
+  identityOf,
+  statusOf,
+  type AksState,
+  type Observation,
+} from '../../../shared/aks/state';
 import { poolWorkflows } from '../cloud/pools';
 import type { KindWorkflows, Proposal, Task } from '../kind';
 import type { Flow, Run } from '../run';
@@ -48,10 +55,20 @@ function* proposeApply(run: Run, { document, state }: AksTask): Flow<Proposal> {
 
 function* proposeDestroy(run: Run, { document, state }: AksTask): Flow<Proposal> {
   const recorded = Object.values(state.resources ?? {});
-  const cluster = recorded.find((id) => typeOf(id) === 'cluster') ?? clusterIdOf(document.provider?.subscription_id ?? '', document.spec);
-  const draft = draftOf(run, state, recorded.length > 0 ? yield* observe(run, { cluster, recorded }) : { pools: [], others: [] });
+  const cluster =
+    recorded.find((id) => typeOf(id) === 'cluster') ??
+    clusterIdOf(document.provider?.subscription_id ?? '', document.spec);
+  const draft = draftOf(
+    run,
+    state,
+    recorded.length > 0 ? yield* observe(run, { cluster, recorded }) : { pools: [], others: [] },
+  );
   planDestroy(draft);
-  return { changes: draft.changes, notes: draft.notes, carryOut: () => carryOut({ run, outOfReach: true }, draft.steps) };
+  return {
+    changes: draft.changes,
+    notes: draft.notes,
+    carryOut: () => carryOut({ run, outOfReach: true }, draft.steps),
+  };
 }
 
 function draftOf(run: Run, state: Partial<AksState>, seen: Observation): Draft {
@@ -68,7 +85,10 @@ function* checkReach(run: Run, spec: AksSpec, live?: LiveCluster): Flow<{ blocke
     return { blocked: Boolean(obstacle), notes: obstacle ? [`${api} is out of reach (${obstacle}). ${without}.`] : [] };
   }
   if (!spec.private_cluster_enabled) return { blocked: false, notes: [] };
-  return { blocked: false, notes: [`a private cluster's API is out of reach from outside its virtual network. From there, ${without}.`] };
+  return {
+    blocked: false,
+    notes: [`a private cluster's API is out of reach from outside its virtual network. From there, ${without}.`],
+  };
 }
 
 function tagNamesOf(spec: AksSpec): AksState['tags'] {

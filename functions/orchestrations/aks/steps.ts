@@ -61,13 +61,21 @@ function intentOf(write: Write, alongside: string[]): RecordUpdate<AksState> | u
   const isCluster = typeOf(write.id) === 'cluster';
   if (write.action === 'upgrade' && isCluster) return { state: { upgradedTo: write.version } };
   if (write.action !== 'create') return undefined;
-  return { entries: onRecord([write.id, ...alongside]), ...(isCluster && { state: { cluster: null, upgradedTo: null } }) };
+  return {
+    entries: onRecord([write.id, ...alongside]),
+    ...(isCluster && { state: { cluster: null, upgradedTo: null } }),
+  };
 }
 
 function* settle(site: Site, id: string): Flow {
   const live = (site.live ??= (yield* observe(site.run, { cluster: id })).cluster);
-  if (!live) throw new GarboardError({ code: 'not-found', subject: nameOf(id), cause: 'the cluster was deleted meanwhile' });
-  yield* site.run.save<AksState>({ state: { cluster: identityOf(live) }, status: statusOf(live), outputs: outputsOf(live) });
+  if (!live)
+    throw new GarboardError({ code: 'not-found', subject: nameOf(id), cause: 'the cluster was deleted meanwhile' });
+  yield* site.run.save<AksState>({
+    state: { cluster: identityOf(live) },
+    status: statusOf(live),
+    outputs: outputsOf(live),
+  });
 }
 
 function* grant(site: Site, wanted: Grant): Flow {

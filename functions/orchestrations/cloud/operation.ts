@@ -82,7 +82,8 @@ export function defineCloudOperation<Write>(id: string, cloud: Cloud<Write>): Cl
   return Object.assign(operation, { workflows: [taken.workflow, ended.workflow] });
 }
 
-function pending(
+/** A look that found the cloud not ready. Unless it says when to come back, the pauses grow. */
+export function pending(
   subject: string,
   what: string,
   { retryAfterMs }: { retryAfterMs?: number },

@@ -4,7 +4,18 @@ import { invalidAt } from '../../document/findings';
 import { agentOf } from '../cluster-fields';
 import * as companions from '../companions';
 import { bodyOf, differencesOf, type Field } from '../fields';
-import { groupOf, isWithin, MARK, markOf, nameOf, sameId, typeOf, type LiveCluster, type Resource, type ResourceType } from '../resources';
+import {
+  groupOf,
+  isWithin,
+  MARK,
+  markOf,
+  nameOf,
+  sameId,
+  typeOf,
+  type LiveCluster,
+  type Resource,
+  type ResourceType,
+} from '../resources';
 import type { AksSpec } from '../schema';
 import { CLUSTER_TAGS } from '../state';
 import type { Draft } from './draft';
@@ -36,15 +47,22 @@ export function planMonitoring(draft: Draft, site: Site): Monitoring {
   const own = ownedOfType(draft, 'workspace') ?? adoptable(draft, site, draft.find(agent?.workspace));
   const isShared = !own && agent && !isLostWorkspace(draft, agent.workspace);
   const workspace = isShared ? agent.workspace : (own?.id ?? companions.workspaceIdOf(cluster, spec, mark));
-  if (isShared) draft.notes.push(`logs go to the workspace ${nameOf(workspace)}, which Garboard did not make, and neither changes nor deletes`);
+  if (isShared)
+    draft.notes.push(
+      `logs go to the workspace ${nameOf(workspace)}, which Garboard did not make, and neither changes nor deletes`,
+    );
   else converge(draft, workspace, site.location, (tagging) => companions.workspaceFields(spec, tagging));
 
   if (stays && agent?.usesKey) {
-    draft.notes.push("the monitoring agent signs in with the workspace's key, which Azure has deprecated. It is left so; `az aks enable-addons` moves it to a managed identity");
+    draft.notes.push(
+      "the monitoring agent signs in with the workspace's key, which Azure has deprecated. It is left so; `az aks enable-addons` moves it to a managed identity",
+    );
     return { workspace };
   }
   const association = draft.find(companions.associationIdOf(cluster));
-  const ownRule = ownedOfType(draft, 'collection rule') ?? adoptable(draft, site, draft.find(association?.properties.dataCollectionRuleId));
+  const ownRule =
+    ownedOfType(draft, 'collection rule') ??
+    adoptable(draft, site, draft.find(association?.properties.dataCollectionRuleId));
   if (stays && association && !ownRule && !draft.isRecorded(association.id)) return { workspace };
   const rule = ownRule?.id ?? companions.ruleIdOf(cluster, spec, mark);
   const location = draft.find(workspace)?.location ?? site.location;
@@ -105,9 +123,14 @@ function adoptable(draft: Draft, { adopting, live }: Site, resource?: Resource):
   return resource;
 }
 
-function converge(draft: Draft, id: string, location: string, fieldsOf: (tagging: companions.Tagging) => Field[]): void {
+function converge(
+  draft: Draft,
+  id: string,
+  location: string,
+  fieldsOf: (tagging: companions.Tagging) => Field[],
+): void {
   const live = draft.find(id);
-  const fields = fieldsOf({ mark: draft.owner.mark, live, formerTags: draft.state.tags?.[CLUSTER_TAGS] });
+  const fields = fieldsOf({ mark: draft.owner.mark, live, formerTags: draft.formerTags(CLUSTER_TAGS) });
   draft.handle(id);
   if (!live) {
     // The suffix is drawn only when the cluster is first applied.
@@ -115,7 +138,9 @@ function converge(draft: Draft, id: string, location: string, fieldsOf: (tagging
     return draft.write({ action: 'create', id, body: bodyOf(fields, { location }) });
   }
   const differences = differencesOf(fields, live);
-  const shortens = differences.some((it) => it.input === 'log_retention_in_days' && Number(it.wanted) < Number(it.live));
+  const shortens = differences.some(
+    (it) => it.input === 'log_retention_in_days' && Number(it.wanted) < Number(it.live),
+  );
   const loss: Partial<Change> = { needsApproval: true, effects: ['older logs go'] };
   draft.update(id, differences, shortens ? loss : {});
 }

@@ -49,7 +49,12 @@ export class Draft {
 
   find(id: string | undefined): Observation['others'][number] | undefined {
     const { cluster, pools, others } = this.seen;
-    return [...(cluster ? [cluster] : []), ...pools, ...others].find((resource) => sameId(resource.id, id));
+    const all: Resource[] = [...(cluster ? [cluster] : []), ...pools, ...others];
+    return all.find((resource) => sameId(resource.id, id));
+  }
+
+  formerTags(key: string): string[] | undefined {
+    return new Map(Object.entries(this.state.tags ?? {})).get(key);
   }
 
   isRecorded(id: string): boolean {

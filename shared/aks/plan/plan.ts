@@ -6,7 +6,18 @@ import { clusterFields, newCluster } from '../cluster-fields';
 import { describeDifferences, differencesOf, valueAt, type Difference } from '../fields';
 import { poolFields } from '../pool-fields';
 import { poolsOf, substituteName } from '../pools';
-import { hasFailed, isGoing, isWithin, MARK, markOf, nameOf, poolIdOf, sameId, typeOf, type LiveCluster } from '../resources';
+import {
+  hasFailed,
+  isGoing,
+  isWithin,
+  MARK,
+  markOf,
+  nameOf,
+  poolIdOf,
+  sameId,
+  typeOf,
+  type LiveCluster,
+} from '../resources';
 import type { AksDocument, AksSpec } from '../schema';
 import { CLUSTER_TAGS } from '../state';
 import { planAssociation, planGrant, planMonitoring, type Site } from './companions';
@@ -39,7 +50,7 @@ export function planApply(draft: Draft, document: AksDocument, cluster: string):
   planRemovals(draft, draft.unhandled);
   if (stays) noteForeignPools(draft, spec);
   // Last, as the cause of a failure often lies in a pool.
-  if (stays && hasFailed(live)) planRepair(draft, live);
+  if (stays && hasFailed(live) && draft.state.cluster) planRepair(draft, live);
   throwRefusals(draft, document.name);
 }
 
@@ -53,11 +64,20 @@ function refuseObstacles(draft: Draft, { name, spec, adopt }: AksDocument, live?
   const refuse = (input: string, cause: string, remedy: string, code?: string): void =>
     void draft.refusals.push(invalidAt(['spec', input], cause, remedy, code));
   if (!draft.seen.location) {
-    refuse('resource_group_name', `the subscription has no resource group ${spec.resource_group_name}`, 'Create it first');
+    refuse(
+      'resource_group_name',
+      `the subscription has no resource group ${spec.resource_group_name}`,
+      'Create it first',
+    );
   }
   if (live && !draft.owns(live) && !adopt) {
     const whose = markOf(live) ? 'belongs to another Garboard record' : 'was not made by Garboard';
-    refuse('name', `the cluster ${spec.name} exists, and ${whose}`, 'Choose another name, or take it over with `adopt: true`', 'not-ours');
+    refuse(
+      'name',
+      `the cluster ${spec.name} exists, and ${whose}`,
+      'Choose another name, or take it over with `adopt: true`',
+      'not-ours',
+    );
   }
   if (live?.properties.powerState?.code === 'Stopped') {
     refuse('name', `the cluster ${spec.name} is stopped`, 'Start it with `az aks start`', 'not-ready');
@@ -66,7 +86,11 @@ function refuseObstacles(draft: Draft, { name, spec, adopt }: AksDocument, live?
 }
 
 function throwRefusals({ refusals }: Draft, subject: string): void {
-  refuseAll(refusals, { code: 'plan-refused', subject, cause: 'the document cannot be applied, and nothing was changed' });
+  refuseAll(refusals, {
+    code: 'plan-refused',
+    subject,
+    cause: 'the document cannot be applied, and nothing was changed',
+  });
 }
 
 function causesOfReplacement(draft: Draft, spec: AksSpec, live: LiveCluster): Difference[] {
@@ -77,7 +101,10 @@ function causesOfReplacement(draft: Draft, spec: AksSpec, live: LiveCluster): Di
   const ofPool = first ? differencesOf(poolFields(pool, spec, first), first.properties) : [];
   // A cluster that never came up may owe that to its pool, which Azure will not change on a failed cluster.
   if (hasFailed(live) && draft.owns(live) && !draft.state.cluster) return [...fixed, ...ofPool];
-  const network = (subnet: unknown): string => String(subnet).toLowerCase().replace(/\/subnets\/.*/, '');
+  const network = (subnet: unknown): string =>
+    String(subnet)
+      .toLowerCase()
+      .replace(/\/subnets\/.*/, '');
   return [...fixed, ...ofPool.filter((it) => it.input === 'vnet_subnet_id' && network(it.live) !== network(it.wanted))];
 }
 
@@ -89,15 +116,19 @@ function adoptCluster(draft: Draft, cluster: string, live: LiveCluster, causes: 
   }
   const former = draft.recorded.filter((id) => typeOf(id) === 'cluster' && !sameId(id, cluster));
   for (const id of former) passOverPools(draft, id);
-  draft.adopt(cluster, [markOf(live) ? `its tag ${MARK} moves here from another Garboard record` : `it gets the tag ${MARK}`]);
+  draft.adopt(cluster, [
+    markOf(live) ? `its tag ${MARK} moves here from another Garboard record` : `it gets the tag ${MARK}`,
+  ]);
 }
 
 function planUpdate(draft: Draft, { spec, cluster: id }: Site, live: LiveCluster, workspace?: string): Versions {
-  const context = { mark: draft.owner.mark, live, workspace, formerTags: draft.state.tags?.[CLUSTER_TAGS] };
+  const context = { mark: draft.owner.mark, live, workspace, formerTags: draft.formerTags(CLUSTER_TAGS) };
   const differences = differencesOf(clusterFields(spec, context), live);
   const changes = (input: string): boolean => differences.some((it) => it.input === input);
   if (changes('network_policy') && valueAt(live, ['properties', 'networkProfile', 'networkPlugin']) === 'kubenet') {
-    draft.refusals.push(invalidAt(['spec', 'network_policy'], 'cilium does not work with kubenet, which the cluster has', 'Use calico'));
+    draft.refusals.push(
+      invalidAt(['spec', 'network_policy'], 'cilium does not work with kubenet, which the cluster has', 'Use calico'),
+    );
   }
   const opens = changes('api_server_authorized_ip_ranges') && !spec.api_server_authorized_ip_ranges?.length;
   const effects = [
@@ -106,11 +137,13 @@ function planUpdate(draft: Draft, { spec, cluster: id }: Site, live: LiveCluster
     changes('outbound_type') && "the cluster's outbound address changes, and open connections break",
   ].filter((effect) => effect !== false);
   draft.update(id, differences, effects.length > 0 ? { effects } : {});
-  if (differences.length === 0 && !hasFailed(live)) planRepair(draft, live);
+  if (differences.length === 0 && !(hasFailed(live) && draft.state.cluster)) planRepair(draft, live);
 
   const versions = versionsOf(draft, spec, live);
   if (versions.upgradeTo) {
-    const fields = [{ path: 'kubernetes_version', from: live.properties.currentKubernetesVersion, to: versions.upgradeTo }];
+    const fields = [
+      { path: 'kubernetes_version', from: live.properties.currentKubernetesVersion, to: versions.upgradeTo },
+    ];
     draft.show('update', id, { fields, effects: ['the control plane is upgraded before any pool'] });
     draft.write({ action: 'upgrade', id, version: versions.upgradeTo });
   }
@@ -118,7 +151,12 @@ function planUpdate(draft: Draft, { spec, cluster: id }: Site, live: LiveCluster
 }
 
 /** A cluster that the new one replaces goes first: the two would share a name, or a group for their nodes. */
-function planCreation(draft: Draft, { spec, cluster: id, location, live }: Site, causes: Difference[], workspace?: string): Versions {
+function planCreation(
+  draft: Draft,
+  { spec, cluster: id, location, live }: Site,
+  causes: Difference[],
+  workspace?: string,
+): Versions {
   const [former = id] = draft.recorded.filter((it) => typeOf(it) === 'cluster');
   const moved = sameId(former, id) ? undefined : draft.find(former);
   const old = moved && draft.owns(moved) ? moved : live;
@@ -126,13 +164,18 @@ function planCreation(draft: Draft, { spec, cluster: id, location, live }: Site,
   disownLostClusters(draft);
   passOverPools(draft, former);
   if (old) {
-    const effects = [`${fields.map(({ path }) => path).join(', ')} cannot change in place`, 'the old cluster is deleted first'];
+    const effects = [
+      `${fields.map(({ path }) => path).join(', ')} cannot change in place`,
+      'the old cluster is deleted first',
+    ];
     draft.show('replace', id, { fields, effects: [...effects, ...lossesOf(draft, old)] });
     draft.handle(former, ...draft.recorded.filter((it) => isWithin(former, it)));
-    for (const it of draft.recorded.filter((other) => typeOf(other) === 'rule association')) draft.write({ action: 'delete', id: it });
+    for (const it of draft.recorded.filter((other) => typeOf(other) === 'rule association'))
+      draft.write({ action: 'delete', id: it });
     draft.write({ action: 'delete', id: old.id });
   } else {
-    if (draft.state.cluster && !moved) draft.notes.push(`the cluster ${nameOf(former)} is no longer in Azure, and is made anew`);
+    if (draft.state.cluster && !moved)
+      draft.notes.push(`the cluster ${nameOf(former)} is no longer in Azure, and is made anew`);
     draft.show('create', id, { effects: [`in ${location}, with the pool ${spec.default_pool_name}`] });
   }
   const body = newCluster(spec, { mark: draft.owner.mark, workspace }, location);
@@ -151,5 +194,7 @@ function noteForeignPools(draft: Draft, spec: AksSpec): void {
   const declared = poolsOf(spec).flatMap(({ name }) => [name, substituteName(name)]);
   const foreign = draft.seen.pools.filter(({ id }) => !draft.isRecorded(id) && !declared.includes(nameOf(id)));
   if (foreign.length === 0) return;
-  draft.notes.push(`pools that are not in the document, and that Garboard did not make, are left alone: ${someOf(foreign.map(({ id }) => nameOf(id)))}`);
+  draft.notes.push(
+    `pools that are not in the document, and that Garboard did not make, are left alone: ${someOf(foreign.map(({ id }) => nameOf(id)))}`,
+  );
 }

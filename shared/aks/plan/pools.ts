@@ -41,7 +41,8 @@ export function planPool(draft: Draft, pool: Pool, context: PoolContext): void {
   } else {
     const body = { properties: successorOf(model, pool, context.spec, version ?? versionToKeep(draft, model)) };
     planReplacement(draft, declared, substitute, body);
-    if (version && [declared, substitute].some(({ condition }) => condition === 'fit')) draft.write({ action: 'upgrade', id, version });
+    if (version && [declared, substitute].some(({ condition }) => condition === 'fit'))
+      draft.write({ action: 'upgrade', id, version });
   }
 }
 
@@ -54,9 +55,11 @@ function look(draft: Draft, pool: Pool, name: string, { spec, cluster, live: all
   if (!draft.isRecorded(id) && mayAdopt) draft.adopt(id);
   else if (!draft.isRecorded(id)) {
     const cause = `the cluster has a pool named ${name} that Garboard did not make`;
-    draft.refusals.push(invalidAt(pool.path, cause, 'Choose another name, or take it over with `adopt: true`', 'not-ours'));
+    draft.refusals.push(
+      invalidAt(pool.path, cause, 'Choose another name, or take it over with `adopt: true`', 'not-ours'),
+    );
   }
-  const fields = poolFields(pool, spec, live, draft.state.tags?.[pool.name]);
+  const fields = poolFields(pool, spec, live, draft.formerTags(pool.name));
   const differences = differencesOf(fields, live.properties).map((it) => ({ ...it, path: ['properties', ...it.path] }));
   return { id, live, differences, condition: differences.some(({ fixed }) => fixed) ? 'stale' : 'fit' };
 }
@@ -78,7 +81,9 @@ function planInPlace(draft: Draft, { id, live, differences }: Found & { live: Li
 export function planRepair(draft: Draft, live: LivePool): void {
   const { provisioningState: state } = live.properties;
   if (!hasFailed(live) && state !== 'Creating') return;
-  const effect = hasFailed(live) ? `its last operation ended as ${state}, so Azure is asked to try again` : 'Azure is still creating it';
+  const effect = hasFailed(live)
+    ? `its last operation ended as ${state}, so Azure is asked to try again`
+    : 'Azure is still creating it';
   draft.show('update', live.id, { effects: [effect] });
   draft.write({ action: 'update', id: live.id, edits: [] });
 }
@@ -104,8 +109,12 @@ function planReplacement(draft: Draft, declared: Found, substitute: Found, body:
 }
 
 /** A patch that Azure no longer offers gives way to the newest of its minor. */
-function versionToKeep({ seen }: Draft, { properties: { currentOrchestratorVersion: running } }: LivePool): string | undefined {
-  const isOffered = running === seen.cluster?.properties.currentKubernetesVersion || seen.versions?.includes(running ?? '');
+function versionToKeep(
+  { seen }: Draft,
+  { properties: { currentOrchestratorVersion: running } }: LivePool,
+): string | undefined {
+  const isOffered =
+    running === seen.cluster?.properties.currentKubernetesVersion || seen.versions?.includes(running ?? '');
   return isOffered ? running : running?.split('.', 2).join('.');
 }
 

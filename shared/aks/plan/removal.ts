@@ -4,7 +4,14 @@ import { isWithin, nameOf, sameId, typeOf, type LiveCluster, type ResourceType }
 import type { Draft } from './draft';
 
 /** Each goes before what it refers to. */
-const ORDER: ResourceType[] = ['pool', 'role assignment', 'rule association', 'cluster', 'collection rule', 'workspace'];
+const ORDER: ResourceType[] = [
+  'pool',
+  'role assignment',
+  'rule association',
+  'cluster',
+  'collection rule',
+  'workspace',
+];
 
 const EFFECTS: Partial<Record<ResourceType, string[]>> = {
   pool: ['its nodes are drained, and deleted with what is on their own disks'],
@@ -17,7 +24,10 @@ export function planRemovals(draft: Draft, ids: string[]): void {
   for (const id of ORDER.flatMap((type) => ids.filter((it) => typeOf(it) === type))) {
     const live = draft.find(id);
     if (!live || !draft.owns(live)) {
-      if (live) draft.notes.push(`${typeOf(id)} ${nameOf(id)} is not Garboard's, or is another record's now, and is left alone`);
+      if (live)
+        draft.notes.push(
+          `${typeOf(id)} ${nameOf(id)} is not Garboard's, or is another record's now, and is left alone`,
+        );
       draft.forgotten.push(id);
     } else if (typeOf(id) === 'cluster') {
       draft.show('delete', id, { effects: lossesOf(draft, live) });

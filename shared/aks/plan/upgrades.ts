@@ -48,7 +48,9 @@ export function poolVersionFor(draft: Draft, pool: Pool, versions: Versions, liv
   const [path, wanted] = [[...pool.path, 'orchestrator_version'], pool.orchestrator_version];
   const running = live?.properties.currentOrchestratorVersion;
   if (wanted && controlPlane && compareVersions(wanted, controlPlane) > 0) {
-    draft.refusals.push(invalidAt(path, `is newer than the control plane's ${controlPlane}`, 'Raise kubernetes_version too'));
+    draft.refusals.push(
+      invalidAt(path, `is newer than the control plane's ${controlPlane}`, 'Raise kubernetes_version too'),
+    );
   }
   if (!running) return requireOffered(draft, path, wanted);
   if (upgradeTo && minorsBetween(running, upgradeTo) > MAX_POOL_LAG) {
@@ -69,8 +71,12 @@ function upgradeFor(
 ): string | undefined {
   if (!wanted || compareVersions(running, wanted) === 0) return undefined;
   if (compareVersions(running, wanted) < 0) return requireOffered(draft, path, wanted);
-  if (automatic || minorsBetween(wanted, running) === 0) draft.notes.push(warningAt(path, `${running} is running, and stays.`));
-  else draft.refusals.push(invalidAt(path, `${running} is running, and AKS cannot go back to ${wanted}`, `Set it to ${running}`));
+  if (automatic || minorsBetween(wanted, running) === 0)
+    draft.notes.push(warningAt(path, `${running} is running, and stays.`));
+  else
+    draft.refusals.push(
+      invalidAt(path, `${running} is running, and AKS cannot go back to ${wanted}`, `Set it to ${running}`),
+    );
   return undefined;
 }
 
@@ -79,7 +85,9 @@ function requireOffered(draft: Draft, path: Path, version: string | undefined): 
   if (version && versions && !versions.includes(version) && version !== cluster?.properties.currentKubernetesVersion) {
     const near = versions.filter((other) => minorsBetween(other, version) === 0);
     const choices = near.length > 0 ? near : versions.filter((other) => other.split('.').length === 2);
-    draft.refusals.push(invalidAt(path, `Azure does not offer ${version} in ${location}`, `Use one of ${someOf(choices, 12)}`));
+    draft.refusals.push(
+      invalidAt(path, `Azure does not offer ${version} in ${location}`, `Use one of ${someOf(choices, 12)}`),
+    );
   }
   return version;
 }
