@@ -1,7 +1,7 @@
 import { parse } from 'yaml';
 import { GROUP, REGISTRY } from '../simulators/azure';
 import { azureError } from '../simulators/azure/server';
-import { aksDocument, APPROVED, CLUSTER, useWorld } from './harness';
+import { aksDocument, APPROVED, CLUSTER, useWorld } from './aks-harness';
 
 const world = useWorld();
 const SPOT = 'kubernetes.azure.com/scalesetpriority';

@@ -1,6 +1,6 @@
 // The whole service, with its real activities and the real SDKs, in front of the Azure simulator.
 import { AzureSimulator, GROUP, SUBSCRIPTION } from '../simulators/azure';
-import { skipTime } from '../support/host-controls';
+import { combine, virtualTime } from '../support/host-controls';
 import { TestService } from '../support/service';
 import type { Interceptor } from '../../infra/local';
 
@@ -26,6 +26,7 @@ export function aksDocument(spec: object = {}, rest: object = {}): any {
 export class World {
   azure!: AzureSimulator;
   service!: TestService;
+  private readonly time = virtualTime();
 
   get arm() {
     return this.azure.arm;
@@ -71,9 +72,9 @@ export class World {
     expect(this.arm.calls.slice(calls).filter(({ method }) => !['GET', 'POST'].includes(method))).toEqual([]);
   }
 
-  /** A new host on the same database. Durable timers take no time on it. */
-  restart(...interceptors: Interceptor[]): Promise<void> {
-    return this.service.restart(skipTime(...interceptors));
+  /** Durable timers take no time under them. */
+  hostOptions(...interceptors: Interceptor[]) {
+    return { clock: this.time.clock, interceptor: combine(...interceptors, this.time.skipping) };
   }
 }
 
@@ -82,7 +83,7 @@ export function useWorld(): World {
   const world = new World();
   beforeAll(async () => {
     world.azure = await AzureSimulator.start();
-    world.service = await TestService.start({ settings: world.azure.settings, ...skipTime() });
+    world.service = await TestService.start({ settings: world.azure.settings, ...world.hostOptions() });
   });
   afterEach(async () => {
     for (const { name } of (await world.service.get('clusters')).clusters)
