@@ -14,7 +14,7 @@ export function referencePages(): Record<string, string> {
   // A block that several places share is described once, at the first. Apps are shared by all kinds.
   const described = new Map<string, string>();
   const names = (Object.keys(kinds) as KindName[]).sort(
-    (a, b) => Number(String(b) === 'app') - Number(String(a) === 'app'),
+    (a, b) => Number(b === 'app') - Number(a === 'app'),
   );
   return {
     ...Object.fromEntries(names.map((kind) => [`${kind}.md`, kindPage(kind, described)])),
@@ -46,7 +46,7 @@ function kindPage(kind: KindName, described: Map<string, string>): string {
     const choices = schema.const === undefined ? schema.enum : [schema.const];
     if (choices) return choices.flatMap((choice) => (choice === null ? [] : code(String(choice)))).join(', ');
     const forms = (schema.anyOf ?? schema.oneOf)?.filter(({ type }) => type !== 'null');
-    if (forms) return [...new Set(forms.map((form) => typeOf(form, path)))].join(' or ');
+    if (forms) return [...new Set(forms.map((form) => typeOf(form, path)))].join('; or ');
     const [type = 'any'] = [schema.type ?? []].flat();
     const { items, properties = {}, additionalProperties: values } = schema;
     if (type === 'array') return `list of ${typeOf((items ?? {}) as Schema, `${path}[]`)}`;
@@ -56,6 +56,7 @@ function kindPage(kind: KindName, described: Map<string, string>): string {
   }
 
   const parts = [];
+  const firstForms = new Map<string | undefined, Set<string>>();
   // The list grows as blocks are found.
   for (const [title, { properties = {}, required = [] }] of sections) {
     const [, parent] = /^`(.*)`/.exec(title) ?? [];
@@ -69,7 +70,11 @@ function kindPage(kind: KindName, described: Map<string, string>): string {
           : code(JSON.stringify(schema.default)),
       schema.description ?? '',
     ]);
-    parts.push(`## ${title}`, table(['Input', 'Type', 'Default', 'Meaning'], rows));
+    const first = firstForms.get(parent);
+    if (!first) firstForms.set(parent, new Set(rows.map(String)));
+    const differing = rows.filter((row) => !first?.has(String(row)));
+    const note = differing.length < rows.length ? ['Inputs that are not listed are as in the first form.'] : [];
+    parts.push(`## ${title}`, ...note, table(['Input', 'Type', 'Default', 'Meaning'], differing));
   }
   const intro = `\`garboard schema ${kind}\` prints the same as a JSON Schema. [Values](../terraform.md#values) convert as in Terraform.`;
   return page(`Inputs of \`kind: ${kind}\``, intro, parts);

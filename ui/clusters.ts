@@ -95,8 +95,20 @@ function nodes({ status, outputs }: Cluster): Child {
   return rows.length > 0 && ui.section('Nodes', ui.table(rows));
 }
 
-function apps(_cluster: Cluster): Child {
-  return undefined;
+function apps({ status }: Cluster): Child {
+  const rows = (status.apps ?? []).map(({ name, namespace, phase, ready, replicas, checkedAt, revision, urls }) => {
+    const pods = `${ready ?? 0} of ${replicas}`;
+    const shown = (ready ?? 0) < (replicas ?? 0) ? ui.badge(pods, 'warn') : pods;
+    return {
+      Name: name,
+      Namespace: namespace,
+      Status: ui.badge(phase),
+      'Pods ready': replicas !== undefined && [shown, ' ', checkedAt && ui.muted(ui.when(checkedAt))],
+      Revision: revision?.toString(),
+      URLs: urls.length > 0 && urls.map((url) => h('code', { class: 'chip' }, url)),
+    };
+  });
+  return rows.length > 0 && ui.section('Apps', ui.table(rows));
 }
 
 function chips(fields: Record<string, string> = {}): Child {

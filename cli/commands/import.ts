@@ -47,7 +47,7 @@ async function importCalls(given: string[], options: Options): Promise<void> {
   if (options.name && calls.length > 1) throw usageError('--name', `names one document, and there are ${calls.length}`);
 
   // Documents are applied in order, so clusters come first.
-  const clusters = calls.filter(({ kind }) => String(kind) !== 'app');
+  const clusters = calls.filter(({ kind }) => kind !== 'app');
   const ordered = [...clusters, ...calls.filter((call) => !clusters.includes(call))];
   const names = options.name ? [options.name] : namesOf(ordered);
   const cluster = options.cluster ?? (clusters.length === 1 ? names[0] : undefined);

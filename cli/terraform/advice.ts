@@ -24,7 +24,7 @@ export function adviceOn({ call, document, gaps, variables, errors, warnings }: 
   const provider = modules[kind]?.provider;
   const additions = [
     provider && `provider: ${provider}`,
-    String(kind) === 'app' && !document.cluster && 'cluster: the name that its cluster has in Garboard',
+    kind === 'app' && !document.cluster && 'cluster: the name that its cluster has in Garboard',
     repeatedBy && `a copy of the document for each instance that ${repeatedBy} makes, with a name of its own`,
   ];
   const fillings = gaps.flatMap(({ path, expression }) => [

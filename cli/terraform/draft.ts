@@ -76,7 +76,8 @@ class Writer {
     const known = [...secrets, ...secretsIn(value, schemas), ...this.draft.call.sensitive];
     const isSecret = isSecretName(key) || text.includes('PRIVATE KEY') || known.some((secret) => text.includes(secret));
     if (isSecret && takesSource) return this.fromEnvironment(text, path);
-    if (isSecret && !/secret$/i.test(key)) {
+    // An input such as `secret_key` only names a secret. An environment variable of such a name holds one.
+    if (isSecret && !(isSecretName(key) && key === key.toLowerCase())) {
       this.draft.warnings.push(`${formatPath(path)}: looks like a secret, but this input is kept as plain text`);
     }
     return value;

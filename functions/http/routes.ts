@@ -20,6 +20,7 @@ import { listSnapshots, restoreSnapshot, rotate, takeSnapshot } from './upkeep';
 const operation = { status: 202, schema: operationSchema } as const;
 const approve = "A plan's digest, or `all`. Without it, an operation that would lose something changes nothing.";
 const replace = 'Nodes to rebuild, separated by commas.';
+const conditions = { 'If-Match': 'The `ETag` that it must still have.', 'If-None-Match': '`*` only creates.' };
 const snapshot = 'The snapshot to restore.';
 
 export const routes: Route[] = [
@@ -30,7 +31,7 @@ export const routes: Route[] = [
     access: 'admin',
     summary: 'Create a cluster, or bring it in line with the document.',
     query: { approve, replace },
-    headers: { 'If-Match': 'The `ETag` that it must still have.', 'If-None-Match': '`*` only creates.' },
+    headers: conditions,
     body: { of: 'cluster', required: true },
     answer: operation,
     handle: putCluster,
@@ -109,8 +110,9 @@ export const routes: Route[] = [
     method: 'PUT',
     path: 'clusters/{name}/apps/{app}',
     access: 'admin',
-    summary: 'Deploy an app that has a document of its own. Honours `If-Match` and `If-None-Match: *`.',
+    summary: 'Deploy an app that has a document of its own.',
     query: { approve },
+    headers: conditions,
     body: { of: 'app', required: true },
     answer: operation,
     handle: putApp,
