@@ -13,9 +13,7 @@ const TYPE_NAMES: Record<string, string> = { string: 'text', integer: 'whole num
 export function referencePages(): Record<string, string> {
   // A block that several places share is described once, at the first. Apps are shared by all kinds.
   const described = new Map<string, string>();
-  const names = (Object.keys(kinds) as KindName[]).sort(
-    (a, b) => Number(b === 'app') - Number(a === 'app'),
-  );
+  const names = (Object.keys(kinds) as KindName[]).sort((a, b) => Number(b === 'app') - Number(a === 'app'));
   return {
     ...Object.fromEntries(names.map((kind) => [`${kind}.md`, kindPage(kind, described)])),
     'routes.md': routesPage(),

@@ -10,7 +10,7 @@ import { schemasAt } from '../../shared/document/sources';
 import { layersOf } from '../../shared/document/structures';
 import { isSecretName } from '../../shared/document/url-secrets';
 import { isSource } from '../../shared/document/values';
-import { describeFailure, type Path, toFailure } from '../../shared/errors';
+import { describeFailure, type Failure, type Path, toFailure } from '../../shared/errors';
 import { kinds } from '../../shared/kinds';
 import { replaceMarks } from '../../shared/secrets';
 import { resolveSecrets, setAt } from '../input/secrets';
@@ -163,18 +163,26 @@ function portable(path: string): string {
   return leaves(inHome) ? path : `~/${inHome}`;
 }
 
-/** Validates all that is known. What only follows from a gap is no error. */
+/** Validates all that is known. An error counts if it holds both with nothing and with text in the gaps. */
 async function check(draft: Draft): Promise<void> {
   const { resolved } = await resolveSecrets({ raw: draft.document, folder: '.' });
-  for (const { path } of draft.gaps) setAt(resolved, path, null);
-  try {
-    draft.warnings.push(...parseDocument(resolved, { offline: true }).warnings);
-  } catch (error) {
-    const failure = toFailure(error, 'document');
-    const followsFromGap = ({ code, path = [] }: typeof failure): boolean =>
-      code !== 'unknown-key' && draft.gaps.some((gap) => startsWith(path, gap.path) || isItemOf(gap.path, path));
-    draft.errors.push(...(failure.parts ?? [failure]).filter((part) => !followsFromGap(part)).map(describeFailure));
-  }
+  const followsFromGap = ({ code, path = [] }: Failure): boolean =>
+    code !== 'unknown-key' && draft.gaps.some((gap) => startsWith(path, gap.path) || isItemOf(gap.path, path));
+  const findingsWith = (standIn: unknown): Pick<Draft, 'errors' | 'warnings'> => {
+    for (const { path } of draft.gaps) setAt(resolved, path, standIn);
+    try {
+      return { errors: [], warnings: parseDocument(resolved, { offline: true }).warnings };
+    } catch (error) {
+      const failure = toFailure(error, 'document');
+      return {
+        errors: (failure.parts ?? [failure]).filter((it) => !followsFromGap(it)).map(describeFailure),
+        warnings: [],
+      };
+    }
+  };
+  const [absent, text] = [findingsWith(null), findingsWith('x')];
+  draft.errors.push(...absent.errors.filter((error) => text.errors.includes(error)));
+  draft.warnings.push(...new Set([...absent.warnings, ...text.warnings]));
 }
 
 function isItemOf(item: Path, collection: Path): boolean {

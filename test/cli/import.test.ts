@@ -141,15 +141,53 @@ describe('a Terraform folder', () => {
     expect(validated.stderr.match(/stdin:\d+: spec\S+: is not filled in yet/g)).toHaveLength(7);
   });
 
+  it('puts an app on the cluster beside it, knows a local copy by its inputs, and finds faults beside a gap', async () => {
+    const app = `module "a" {
+      source    = "git::https://example.com/fork/terraform-module-kubernetes-application.git?ref=1"
+      name      = "web"
+      namespace = kubernetes_namespace.shop.metadata.0.name
+      image     = { main = "nginx:\${var.tag}" }
+      replicas  = "many"
+      environment_variables_from_secret = { main = { KEY = { secret_name = "db", secret_key = "key" } } }
+    }`;
+    const proxmox = `module "b" {
+      source          = "./modules/k3s"
+      cluster_name    = "Home-Lab"
+      proxmox_nodes   = ["pve1"]
+      private_ssh_key = "keys/id"
+      masters         = var.masters
+    }`;
+    save(cli, 'infra/main.tf', `${app}\n${proxmox}`);
+
+    const { stdout, stderr } = await imported(['infra']);
+
+    expect(parseAllDocuments(stdout).map((document) => document.toJS())).toMatchObject([
+      { kind: 'proxmox', name: 'home-lab', spec: { private_ssh_key: { file: 'infra/keys/id' } } },
+      { kind: 'app', name: 'web', cluster: 'home-lab' },
+    ]);
+    expect(stderr).toMatch(/Add:\n {2}provider: \{ url/);
+    expect(stderr.match(/Correct:(\n .*)+/g)).toEqual([
+      expect.stringMatching(/^.*\n {2}spec.replicas: must be a whole.*$/),
+    ]);
+    expect(stderr).not.toContain('looks like a secret');
+    expect(stderr).toContain('terraform state rm module.b module.a');
+  });
+
   it.each([
-    ['main.tf', k3s('servers = {\n  password = "planted\n}'), /main.tf:5: is not valid HCL: Invalid multi-line string/],
     [
+      'broken syntax',
+      'main.tf',
+      k3s('servers = {\n  password = "planted\n}'),
+      /main.tf:5: is not valid HCL: Invalid multi-line string/,
+    ],
+    [
+      'other modules only',
       'main.tf',
       'module "db" { source = "acme/db/aws" }',
       /no call of a module that Garboard replaces.*main.tf:1: module.db/,
     ],
-    ['a_override.tf', k3s(ONE_SERVER), /a_override.tf: may change what the other files say/],
-  ])('is refused with the cause: %s', async (file, text, message) => {
+    ['an override file', 'a_override.tf', k3s(ONE_SERVER), /a_override.tf: may change what the other files say/],
+  ])('is refused for %s', async (_cause, file, text, message) => {
     save(cli, file, text);
     const { code, stdout, stderr } = await cli.run(['import', '.']);
     expect([code, stdout]).toEqual([1, '']);

@@ -2,22 +2,31 @@
 import Ajv from 'ajv/dist/2020';
 import { k3sDocument, startWithFleet } from '../fakes';
 import { createServices } from '../../activities/services';
+import { instantApps } from '../fakes/instant-apps';
 import type { TestService } from '../support/service';
 
 let service: TestService;
 let openapi: any;
-const ajv = new Ajv({ strict: false, formats: { 'date-time': (text) => new Date(text).toISOString() === text } });
+const ajv = new Ajv({
+  strict: false,
+  validateSchema: false,
+  inlineRefs: false,
+  code: { optimize: false },
+  formats: { 'date-time': (text) => new Date(text).toISOString() === text },
+});
 const called = new Set<string>();
 
 beforeAll(async () => {
-  ({ service } = await startWithFleet());
-  openapi = await service.get('openapi.json');
+  ({ service } = await startWithFleet({ activities: instantApps() }));
+  openapi = JSON.parse(
+    JSON.stringify(await service.get('openapi.json')).replaceAll('#/components/schemas/', 'component:'),
+  );
   for (const [name, schema] of Object.entries<any>(openapi.components.schemas))
     ajv.addSchema(schema, `component:${name}`);
 });
 
 function expectToFit(schema: object, value: unknown): void {
-  const fits = ajv.compile(JSON.parse(JSON.stringify(schema).replaceAll('#/components/schemas/', 'component:')));
+  const fits = ajv.compile(schema);
   expect(fits(value) ? [] : fits.errors).toEqual([]);
 }
 
@@ -61,9 +70,16 @@ test("every route answers as described, through a cluster's life", async () => {
   await expectOperation('succeeded', 'POST', `${prod}/plan`, document);
   const { id } = await expectOperation('succeeded', 'PUT', prod, document, { 'If-None-Match': '*' });
   await expectAnswer(202, 'POST', `operations/${id}/cancel`);
-  for (const path of ['', '/prod', '/prod/operations']) {
+  const [app, web] = [
+    { kind: 'app', name: 'web', spec: { namespace: 'shop', image: 'nginx:1.29' } },
+    `${prod}/apps/web`,
+  ];
+  await expectOperation('succeeded', 'POST', `${web}/plan`, app);
+  await expectOperation('succeeded', 'PUT', web, app);
+  for (const path of ['', '/prod/apps/web', '/prod', '/prod/operations']) {
     await expectAnswer(200, 'GET', `clusters${path}`);
   }
+  await expectOperation('succeeded', 'DELETE', `${web}?approve=all`);
   await expectOperation('failed', 'PUT', prod, k3sDocument('s1'));
   await expectOperation('succeeded', 'POST', `${prod}/snapshots?name=first`);
   const { snapshots } = await expectAnswer(200, 'GET', `${prod}/snapshots`);

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { Browser, Page } from 'playwright-core';
 import { poll } from '../../functions/http/poll';
 import { addressOf, Fleet, fleetActivities, k3sDocument } from '../fakes';
+import { instantApps } from '../fakes/instant-apps';
 import { chromiumPath, launchChromium } from '../support/browser';
 import { TestService } from '../support/service';
 
@@ -33,7 +34,10 @@ async function start(options = {}) {
   return {
     fleet,
     slow,
-    service: await TestService.start({ ...options, activities: { ...real, awaitNodes, inspectHost } }),
+    service: await TestService.start({
+      ...options,
+      activities: { ...real, ...instantApps(), awaitNodes, inspectHost },
+    }),
   };
 }
 
@@ -158,10 +162,14 @@ function inChromium(): void {
     expect(await region('Why it failed').innerText()).toContain('unknown flag: --no-such-argument');
   });
 
-  test('shows nodes and drift, markup as text, and no secret', async () => {
+  test('shows nodes, apps and drift, markup as text, and no secret', async () => {
     const { service, fleet } = await start({ timers: true });
     const a1 = { labels: { pool: 'general' }, annotations: { note: MARKUP }, taints: { gpu: 'yes:NoSchedule' } };
-    const document = k3sDocument('s1 a1', { nodes: { a1 } });
+    const ports = { 80: { protocol: 'TCP', ingress: { 'www.example.com': '/' } } };
+    const document = {
+      ...k3sDocument('s1 a1', { nodes: { a1 } }),
+      apps: [{ name: 'web', namespace: 'shop', image: 'nginx:1.29', ports }],
+    };
     await service.apply(document);
     fleet.plane.nodes.get('a1')!.labels.pool = MARKUP;
     const { id } = await service.succeed('POST', 'clusters/prod/plan', document);
@@ -181,6 +189,7 @@ function inChromium(): void {
     expect(await region('Nodes').innerText()).toContain(
       `${addressOf('a1')}\tpool=general\tgpu=yes:NoSchedule\tnote=${MARKUP}`,
     );
+    expect(await region('Apps').innerText()).toMatch(/web\tshop\tready\t1 of 1.*www.example.com/);
     expect(await region('An apply would make these changes').innerText()).toContain('update agent a1');
     expect(await page.locator('dl').innerText()).toContain(EXPIRY.slice(0, 10));
     await photograph('cluster');
