@@ -62,6 +62,17 @@ test('what a destroyed cluster left for a restore moves too', async () => {
   expect(again.secrets).toHaveLength(3);
 });
 
+test('apps move with their cluster, and so do their secrets', async () => {
+  const content: any = await decryptExport(fixture.export, passphrase);
+  const reference = `secret:${'0'.repeat(32)}`;
+  content.secrets.push([reference, 'of an app']);
+  content.state.record.inventory = { objects: [], apps: [{ name: 'web', document: { secret: reference } }] };
+  const { service } = await startWithFleet();
+  await importInto(service, await encryptExport('prod', content, passphrase));
+  const again: any = await decryptExport((await exportFrom(service)).body, passphrase);
+  expect(new Map(again.secrets).get(again.state.record.inventory.apps[0].document.secret)).toBe('of an app');
+});
+
 test('an import replaces nothing, also when two race, and works again after forget', async () => {
   const { service } = await startWithFleet({ also: [staleReads(2)] });
   const answers = await Promise.all([1, 2].map(() => importInto(service, fixture.export)));
