@@ -31,10 +31,6 @@ export class Keyring {
   constructor(private readonly agentSocket: string | undefined) {}
 
   async credentialsFor(hop: Hop, { secrets }: Scope): Promise<Credentials> {
-    if (hop.certificate) {
-      const remedy = "Add the key itself to the user's authorized_keys, and leave out the certificate";
-      throw badCredential(hop, 'SSH user certificates are not supported', remedy);
-    }
     const { privateKey, passphrase, password } = await secrets.reveal(hop);
     const key = privateKey ? await this.unlock(hop, privateKey, asTyped(passphrase)) : undefined;
     const agent = await this.agentFor(hop).catch((error: unknown) => {

@@ -105,19 +105,8 @@ export class Pool {
   }
 }
 
-function identityOf({
-  role,
-  host,
-  port,
-  user,
-  password,
-  privateKey,
-  passphrase,
-  certificate,
-  agent,
-  agentIdentity,
-}: Hop): unknown {
-  return { role, host, port, user, password, privateKey, passphrase, certificate, agent, agentIdentity };
+function identityOf({ role, host, port, user, password, privateKey, passphrase, agent, agentIdentity }: Hop): unknown {
+  return { role, host, port, user, password, privateKey, passphrase, agent, agentIdentity };
 }
 
 function wayThrough(bastion: Connection): unknown {

@@ -16,7 +16,6 @@ export interface Connection {
   password?: string;
   private_key?: string;
   private_key_passphrase?: string;
-  certificate?: string;
   agent?: boolean;
   agent_identity?: string;
   host_key?: string;
@@ -28,7 +27,6 @@ export interface Connection {
   bastion_password?: string;
   bastion_private_key?: string;
   bastion_private_key_passphrase?: string;
-  bastion_certificate?: string;
   bastion_host_key?: string;
   script_path?: string;
   https?: boolean;
@@ -46,6 +44,7 @@ const IGNORED = {
   use_ntlm: WINRM_ONLY,
   cacert: WINRM_ONLY,
 };
+const NO_CERTIFICATES = "SSH user certificates are not supported: add the key itself to the user's authorized_keys";
 const PROXY_KEYS = ['proxy_scheme', 'proxy_host', 'proxy_port', 'proxy_user_name', 'proxy_user_password'];
 
 function only(choice: string): z.ZodType<string> {
@@ -59,15 +58,9 @@ export function checkPrivateKey(value: string): Refusal | undefined {
   return isPath ? new Refusal('is a path, not a key', 'Write { file: PATH }, and the CLI reads it') : undefined;
 }
 
-function readCertificate(value: string): string | Refusal {
-  return /^\S+-cert-v01@openssh\.com\s+AAAA/.test(value.trim())
-    ? value.trim()
-    : new Refusal('is not an OpenSSH certificate', 'Give the content of the file that ends in -cert.pub');
-}
-
 export function connectionSchema(): z.ZodType<Connection> {
   const [address, portNumber, password, toggle] = [host(), port(), secret(), boolean()];
-  const [privateKey, certificate, hostKey] = [secret(checkPrivateKey), sourced(readCertificate), sourced(parseHostKey)];
+  const [privateKey, hostKey] = [secret(checkPrivateKey), sourced(parseHostKey)];
   const user = text((value) => (/^\P{Cc}+$/u.test(value) ? value : new Refusal('must be one line of text')));
   return object(
     {
@@ -79,7 +72,6 @@ export function connectionSchema(): z.ZodType<Connection> {
       password: optional(password, "The user's password."),
       private_key: optional(privateKey, "The user's private key, in OpenSSH or PEM form."),
       private_key_passphrase: optional(password, 'Unlocks `private_key`.'),
-      certificate: optional(certificate, 'A signed user certificate for `private_key`.'),
       agent: optional(toggle, 'Use the SSH agent. By default it is used if there is one. Only on the embedded host.'),
       agent_identity: optional(text(), "Which of the agent's keys to prefer."),
       host_key: optional(
@@ -97,7 +89,6 @@ export function connectionSchema(): z.ZodType<Connection> {
       bastion_password: optional(password, 'The password for the bastion. By default, `password`.'),
       bastion_private_key: optional(privateKey, 'The key for the bastion. By default, `private_key`.'),
       bastion_private_key_passphrase: optional(password, 'Unlocks that key. By default, `private_key_passphrase`.'),
-      bastion_certificate: optional(certificate, 'A certificate for that key. With `private_key`, `certificate`.'),
       bastion_host_key: optional(hostKey, 'As `host_key`, for the bastion.'),
       script_path: optional(text(), `Has no effect: ${IGNORED.script_path}.`),
       https: optional(toggle, `Has no effect: ${IGNORED.https}.`),
@@ -107,20 +98,20 @@ export function connectionSchema(): z.ZodType<Connection> {
     },
     {
       blankIsAbsent: true,
-      refused: Object.fromEntries(
-        PROXY_KEYS.map((key) => [key, 'SSH through a proxy is not supported: use bastion_host']),
-      ),
+      refused: {
+        ...Object.fromEntries(PROXY_KEYS.map((key) => [key, 'SSH through a proxy is not supported: use bastion_host'])),
+        certificate: NO_CERTIFICATES,
+        bastion_certificate: NO_CERTIFICATES,
+      },
     },
   );
 }
 
-/** A node's own settings over the shared ones, less the shared ones that belong to a key or bastion that it replaces. */
+/** A node's own settings over the shared ones, less the host key of a bastion that it replaces. */
 export function mergeConnections(shared: Connection = {}, own: Connection = {}): Connection {
   const merged = { ...shared, ...own };
-  const replaces = (key: keyof Connection): boolean => key in shared && merged[key] !== shared[key];
-  if (replaces('private_key')) merged.certificate = own.certificate;
-  if (replaces('bastion_private_key')) merged.bastion_certificate = own.bastion_certificate;
-  if (replaces('bastion_host')) merged.bastion_host_key = own.bastion_host_key;
+  if (shared.bastion_host && merged.bastion_host !== shared.bastion_host)
+    merged.bastion_host_key = own.bastion_host_key;
   return merged;
 }
 
@@ -132,7 +123,6 @@ export function sshTarget(connection: Connection, defaultHost: string): SshTarge
     password: connection.password,
     privateKey: connection.private_key,
     passphrase: connection.private_key_passphrase,
-    certificate: connection.certificate,
     agent: connection.agent,
     agentIdentity: connection.agent_identity,
     hostKey: connection.host_key,
@@ -155,7 +145,6 @@ function bastionOf(connection: Connection, target: SshEndpoint): SshEndpoint | u
     password: connection.bastion_password ?? target.password,
     privateKey: connection.bastion_private_key ?? target.privateKey,
     passphrase: connection.bastion_private_key_passphrase ?? target.passphrase,
-    certificate: connection.bastion_certificate ?? (connection.bastion_private_key ? undefined : target.certificate),
     hostKey: connection.bastion_host_key,
   });
 }
@@ -163,10 +152,7 @@ function bastionOf(connection: Connection, target: SshEndpoint): SshEndpoint | u
 /** The settings of a merged connection that do nothing, each with the reason. */
 export function idleSettings(connection: Connection): [key: keyof Connection, reason: string][] {
   const keys = Object.keys(definedOnly(connection)) as (keyof Connection)[];
-  const needs: Partial<Record<keyof Connection, keyof Connection>> = {
-    private_key_passphrase: 'private_key',
-    certificate: 'private_key',
-  };
+  const needs: Partial<Record<keyof Connection, keyof Connection>> = { private_key_passphrase: 'private_key' };
   return keys.flatMap((key): [keyof Connection, string][] => {
     if (key in IGNORED) return [[key, `has no effect: ${IGNORED[key as keyof typeof IGNORED]}`]];
     const needed = key.startsWith('bastion_') ? 'bastion_host' : needs[key];

@@ -10,8 +10,6 @@ export interface SshEndpoint {
   password?: SecretRef;
   privateKey?: SecretRef;
   passphrase?: SecretRef;
-  /** A signed user certificate for `privateKey`. */
-  certificate?: string;
   /** Unset: use the agent if there is one. */
   agent?: boolean;
   agentIdentity?: string;

@@ -36,8 +36,7 @@ describe('connection', () => {
     });
   });
 
-  const certificate = 'ssh-ed25519-cert-v01@openssh.com AAAA';
-  const login = { user: 'pi', port: 2222, password: 'p', private_key: 'k', private_key_passphrase: 'f', certificate };
+  const login = { user: 'pi', port: 2222, password: 'p', private_key: 'k', private_key_passphrase: 'f' };
 
   it("gives a bastion the node's login, as Terraform does, but not its host key", () => {
     expect(targetOf({ ...login, host_key: FINGERPRINT, bastion_host: 'jump' }).bastion).toStrictEqual({
@@ -47,11 +46,10 @@ describe('connection', () => {
       password: 'p',
       privateKey: 'k',
       passphrase: 'f',
-      certificate,
     });
   });
 
-  it('keeps a certificate with its own key, and a host key with its own bastion', () => {
+  it('gives a bastion its own login, and keeps a host key with its own bastion', () => {
     const bastion = {
       bastion_host: 'jump',
       bastion_port: 22,
@@ -68,7 +66,6 @@ describe('connection', () => {
       privateKey: 'l',
       passphrase: 'g',
     });
-    expect(targetOf({ private_key: 'other' }, login)).not.toHaveProperty('certificate');
     const shared = { bastion_host: 'jump', bastion_host_key: FINGERPRINT };
     expect(targetOf({}, shared).bastion!.hostKey).toBe(FINGERPRINT);
     expect(targetOf({ bastion_host: 'other' }, shared).bastion).not.toHaveProperty('hostKey');
@@ -81,7 +78,8 @@ describe('connection', () => {
     [{ proxy_host: 'proxy' }, 'use bastion_host'],
     [{ private_key: '~/.ssh/id_rsa' }, '{ file: PATH }'],
     [{ private_key: `ssh-ed25519 ${KEY}` }, 'is a public key'],
-    [{ certificate: `ssh-ed25519 ${KEY}` }, 'is not an OpenSSH certificate'],
+    [{ certificate: 'ssh-ed25519-cert-v01@openssh.com AAAA' }, 'authorized_keys'],
+    [{ bastion_certificate: { file: 'id-cert.pub' } }, 'authorized_keys'],
     [{ host: 'node:22' }, 'no user, scheme, port or path'],
     [{ password: '\n' }, 'is empty'],
     [{ timeout: '0s' }, 'longer than 0s'],

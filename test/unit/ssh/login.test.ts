@@ -64,14 +64,12 @@ describe('a private key', () => {
     expect(await run({ ...server.target, privateKey, passphrase })).toMatchObject({ exitCode: 0 });
   });
 
-  it('is refused, with the cause, if it is a public key, a path or cut short, or comes with a certificate', async () => {
+  it('is refused, with the cause, if it is a public key, a path or cut short', async () => {
     const [{ target }, { run }] = [await host(), client()];
     const causeOf = async (key: string) => (await failureOf(run({ ...target, privateKey: await keep(key) }))).cause;
     expect(await causeOf(lockedKey('-t', 'ed25519').publicKey)).toBe('the private key is a public key');
     expect(await causeOf('~/.ssh/id_ed25519')).toContain('cannot be read');
     expect(await causeOf(userKey.split('\n').toSpliced(2, 3).join('\n'))).toContain('cannot be read');
-    const certified = await failureOf(run({ ...target, certificate: 'ssh-ed25519-cert-v01@openssh.com AAAA' }));
-    expect(certified.cause).toBe('SSH user certificates are not supported');
   });
 });
 
