@@ -15,6 +15,7 @@ export interface UpkeepActivities {
   /**
    * One snapshot for each name in an epoch. k3s adds the node and the time to the name.
    * `prune` then deletes all but the newest `keep` of this node's snapshots whose names start with `prefix`.
+   * Such a snapshot needs only its local file, so a failed upload does not fail it.
    */
   takeSnapshot(
     input: Host & { name: string; prune?: { prefix: string; keep: number } },
@@ -85,7 +86,12 @@ export function upkeepActivities(run: RunScript): UpkeepActivities {
       const main = prune ? 'take_snapshot; prune_snapshots' : 'take_snapshot';
       const said = await run(
         input,
-        { purpose: 'take a snapshot', uses: [upkeep], values: { name, ...prune }, main },
+        {
+          purpose: 'take a snapshot',
+          uses: [upkeep],
+          values: { name, ...prune, upload_optional: Boolean(prune) },
+          main,
+        },
         scope,
       );
       return { name: said.text('name') };

@@ -74,7 +74,7 @@ inspect_host() {
 
   if is_installed; then inspect_installation; else inspect_free_host; fi
   say_names volume "$data"/storage/*
-  say_names snapshot "$data"/server/db/snapshots/*
+  say_names snapshot "${snapshot_dir:-$data/server/db/snapshots}"/*
 
   find_place "$data/data" && data_place=$place
   find_place "$bin"

@@ -41,7 +41,7 @@ say_new_snapshot() {
   return 1
 }
 
-# Given: name.
+# Given: name, and upload_optional for one that precedes a change: that change may be the mending of the S3 settings.
 take_snapshot() {
   claim_installed
   if is_done "snapshot-$name"; then
@@ -52,7 +52,8 @@ take_snapshot() {
   fi
   # The local file may exist though its upload failed, and must not pass for a success.
   undo() { rm -f "$state/once/snapshot-$name"; }
-  etcd_snapshot save --name "$name" >&2 || fail_for_now snapshot-failed 'k3s could not take a snapshot'
+  etcd_snapshot save --name "$name" >&2 || { $upload_optional && say_new_snapshot && return; } ||
+    fail_for_now snapshot-failed 'k3s could not take a snapshot'
   say_new_snapshot || fail snapshot-failed "k3s reported a snapshot, but there is none in $snapshots"
 }
 
