@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { withInputOptions } from '../input/documents';
-import { change, type ChangeOptions, withChangeOptions } from '../operations/change';
+import { change, type ChangeOptions, withChangeOptions, withReplaceOption } from '../operations/change';
 
 export function define(command: Command): void {
   command
@@ -8,7 +8,11 @@ export function define(command: Command): void {
     .argument('<name>', 'the cluster')
     .argument('<snapshot>', 'a name from `garboard snapshot NAME --list`');
   withInputOptions(command, { required: false });
-  withChangeOptions(command).action((name: string, snapshot: string, options: ChangeOptions) =>
-    change({ action: 'restore', method: 'POST', below: 'restore', query: { snapshot }, name }, options),
+  withReplaceOption(withChangeOptions(command)).action(
+    (name: string, snapshot: string, options: ChangeOptions & { replace?: string }) =>
+      change(
+        { action: 'restore', method: 'POST', below: 'restore', query: { snapshot, replace: options.replace }, name },
+        options,
+      ),
   );
 }

@@ -2,7 +2,6 @@ import type { HttpResponseInit } from '@azure/functions';
 import type { Cluster, ClusterList } from '../../shared/api';
 import { etagOf, type ClusterRecord } from '../../shared/cluster-record';
 import { GarboardError, noSuchCluster } from '../../shared/errors';
-import type { OperationOptions } from '../../shared/operation';
 import { appOutputsOf, statusOfApp } from '../../shared/workloads/record';
 import type { ClusterState } from '../entities/admission';
 import { cluster } from '../entities/cluster';
@@ -12,7 +11,7 @@ import { readInstance } from '../instances';
 import { accept } from './operations';
 import { choiceOf, optionalDocument, requiredDocument } from './request';
 import type { Exchange } from './route';
-import { restoring } from './upkeep';
+import { replacing, restoring } from './upkeep';
 
 export async function putCluster(exchange: Exchange): Promise<HttpResponseInit> {
   return accept(exchange, { action: 'apply', options: replacing(exchange), ...(await requiredDocument(exchange)) });
@@ -70,8 +69,4 @@ async function viewOf(
     outputs: { ...outputs, ...derived?.outputs, ...appOutputsOf(record.inventory) },
     runningOperations: holders.filter((_id, index) => instances[index]?.running),
   };
-}
-
-function replacing({ query }: Exchange): OperationOptions {
-  return { replace: query.replace?.split(',').filter(Boolean).sort() };
 }

@@ -172,7 +172,7 @@ export const routes: Route[] = [
     path: 'clusters/{name}/restore',
     access: 'admin',
     summary: 'Restore a snapshot. A document in the body names the hosts to restore it onto.',
-    query: { snapshot, approve },
+    query: { snapshot, replace, approve },
     body: { of: 'cluster', required: false },
     answer: operation,
     handle: restoreSnapshot,

@@ -35,7 +35,11 @@ export function rotate(exchange: Exchange): Promise<HttpResponseInit> {
 }
 
 export function restoring(exchange: Exchange): OperationOptions {
-  return { snapshot: snapshotName(exchange, 'snapshot') };
+  return { ...replacing(exchange), snapshot: snapshotName(exchange, 'snapshot') };
+}
+
+export function replacing({ query }: Exchange): OperationOptions {
+  return { replace: query.replace?.split(',').filter(Boolean).sort() };
 }
 
 function snapshotName({ query }: Exchange, parameter: string): string {
