@@ -32,7 +32,9 @@ export interface Parsed {
 type Entry = Pair<Scalar<string>>;
 
 const MAX_DEPTH = 100;
-const MAX_SCALARS = 200_000;
+const MAX_VALUES = 200_000;
+/** Each value comes with punctuation, blanks and a line break. */
+const MAX_TOKENS = 5 * MAX_VALUES;
 
 export function parseYaml(file: string, saved: string): Parsed[] {
   // In YAML a lone CR ends a line too, but the library would read on, even through a comment.
@@ -63,15 +65,23 @@ export function parseYaml(file: string, saved: string): Parsed[] {
     .filter(({ value }) => value !== null);
 }
 
-/** Megabytes of tiny values would take the parser many seconds, and no document can hold them. */
+/** Megabytes of tiny values, of punctuation or of nesting would fill the parser's memory, and no document holds them. */
 function refuseCrowded(file: string, text: string): void {
-  if (text.length <= MAX_SCALARS) return;
-  let scalars = 0;
+  let [values, tokens, depth, run] = [0, 0, 0, 0];
   for (const token of new Lexer().lex(text)) {
-    if (CST.tokenType(token)?.endsWith('scalar') && ++scalars > MAX_SCALARS) {
-      const cause = `has more than the limit of ${MAX_SCALARS.toLocaleString('en')} keys and values for a file`;
-      throw new GarboardError({ code: 'too-large', subject: file, cause, remedy: 'Split it.' });
-    }
+    const type = CST.tokenType(token) ?? '';
+    if (/scalar$|-start$|^seq-item-ind$|^alias$/.test(type)) values++;
+    if (/^flow-(map|seq)-/.test(type)) depth += type.endsWith('start') ? 1 : -1;
+    // With no value between them, each of these is another level or another error.
+    if (/-ind$|^comma$/.test(type)) run++;
+    else if (/scalar$|-end$|^alias$|^newline$/.test(type)) run = 0;
+    const limit =
+      Math.max(depth, run) > 2 * MAX_DEPTH
+        ? `${MAX_DEPTH} levels`
+        : (values > MAX_VALUES || ++tokens > MAX_TOKENS) && `${MAX_VALUES.toLocaleString('en')} keys and values`;
+    if (!limit) continue;
+    const cause = `has more than the limit of ${limit} for a file`;
+    throw new GarboardError({ code: 'too-large', subject: file, cause, remedy: 'Split it.' });
   }
 }
 
