@@ -69,10 +69,15 @@ export function fleetHosts(fleet: Fleet): K3sHostActivities {
     if (!ssh.hostKey) fleet.breaches.push(`${claim.node} was changed with no pinned key`);
     const host = reach(ssh);
     const isOurs = host.claim?.clusterId === claim.clusterId;
-    if (host.claim && !isOurs && !takeOver) fail('claimed', 'another cluster has it');
-    if (isOurs && host.claim!.epoch > claim.epoch) fail('stale-epoch', 'a later operation has been here');
+    if (host.claim && !isOurs && !takeOver) fail('host-claimed', 'another cluster has it');
+    if (isOurs && host.claim!.epoch > claim.epoch) fail('stale-operation', 'a later operation has been here');
     host.claim = claim;
     return host;
+  }
+
+  function installed(input: Host): FakeHost {
+    if (!reach(input.ssh).k3s) fail('not-installed', 'k3s is not installed on this host');
+    return claimed(input);
   }
 
   const restart = (host: FakeHost) => (fleet.stop(host), fleet.start(host));
@@ -112,10 +117,10 @@ export function fleetHosts(fleet: Fleet): K3sHostActivities {
 
     async changeNode(input, scope) {
       const setup = await scope.secrets.reveal(input.setup);
-      const host = claimed(input);
+      const host = installed(input);
       const k3s = host.k3s!;
       const { tag = k3s.version, forceRestart = k3s.forced } = input;
-      if (tag !== k3s.version && tag !== k3s.staged) fail('not-staged', `${tag} is not staged`);
+      if (tag !== k3s.version && tag !== k3s.staged) fail('release-not-staged', `${tag} is not staged`);
       const restarts = k3s.running !== fingerprint({ setup, version: tag }) || forceRestart !== k3s.forced;
       if (restarts) k3s.rollback ??= { setup: k3s.setup, version: k3s.version };
       Object.assign(k3s, { setup, version: tag, forced: forceRestart, enabled: true });
@@ -138,7 +143,7 @@ export function fleetHosts(fleet: Fleet): K3sHostActivities {
       Object.assign(host, { k3s: undefined, claim: undefined, snapshots: new Map() });
     },
 
-    startNode: async (input) => fleet.start(claimed(input)),
+    startNode: async (input) => fleet.start(installed(input)),
     async stopNode(input) {
       const host = claimed(input);
       fleet.stop(host, { planned: true });

@@ -143,7 +143,7 @@ export class Fleet {
     plane.hosts.set(name, host);
     // The kubelet starts last, when a server is already a voting member.
     if (JSON.stringify(config).includes('bad-kubelet')) return 'kubelet exited: bad-kubelet';
-    if (!plane.nodes.has(name)) plane.nodes.set(name, newNode(name, k3s));
+    plane.nodes.set(name, { ...(plane.nodes.get(name) ?? newNode(name, k3s)), kubeletVersion: k3s.version });
     return undefined;
   }
 

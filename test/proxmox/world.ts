@@ -3,10 +3,11 @@ import { progressOf } from '../../shared/progress';
 import type { Operation, Plan } from '../../shared/api';
 import { Fleet, startWithFleet } from '../fakes';
 import { cloudInitOf, ProxmoxSimulator, type Guests, type SimulatedVm } from '../simulators/proxmox';
+import type { ServiceOptions } from '../support/service';
 import { proxmoxSpec } from './documents';
 
 /** Unlike a plain fleet, it has no host where no VM runs. */
-class VmFleet extends Fleet implements Guests {
+export class VmFleet extends Fleet implements Guests {
   private readonly disks = new WeakSet<SimulatedVm>();
 
   override host(address: string) {
@@ -35,6 +36,13 @@ class VmFleet extends Fleet implements Guests {
   }
 }
 
+export function guestActivities(fleet: VmFleet): ServiceOptions['activities'] {
+  return {
+    proxmoxAwaitGuest: async ({ name, ssh }) => progressOf([[name, fleet.host(ssh.host).up ? undefined : 'SSH']]),
+    proxmoxReplaceKeys: async ({ ref }) => void fleet.history.push(`new keys ${ref.name}`),
+  };
+}
+
 const simulators: ProxmoxSimulator[] = [];
 afterEach(() => {
   const used = simulators.splice(0);
@@ -54,11 +62,7 @@ export async function startWorld({ activities, ...options }: NonNullable<Paramet
   const { service } = await startWithFleet({
     ...options,
     fleet,
-    activities: {
-      proxmoxAwaitGuest: async ({ name, ssh }) => progressOf([[name, fleet.host(ssh.host).up ? undefined : 'SSH']]),
-      proxmoxReplaceKeys: async ({ ref }) => void fleet.history.push(`new keys ${ref.name}`),
-      ...activities,
-    },
+    activities: { ...guestActivities(fleet), ...activities },
   });
   const documentOf = (spec = {}, rest = {}) => ({
     kind: 'proxmox',

@@ -1,0 +1,37 @@
+import { generateKeyPairSync } from 'node:crypto';
+import { fleetActivities } from '../../fakes';
+import { PASSWORD, pool, proxmoxSpec } from '../../proxmox/documents';
+import { guestActivities, placesIn, VmFleet } from '../../proxmox/world';
+import { ProxmoxSimulator, TOKEN_SECRET } from '../../simulators/proxmox';
+import { deedsOf, stateOf } from './k3s';
+import type { World } from './world';
+
+export async function proxmoxWorld(): Promise<World> {
+  const [proxmox, fleet] = [await ProxmoxSimulator.start(), new VmFleet()];
+  proxmox.guests = fleet;
+  const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+  const private_ssh_key = privateKey.export({ type: 'sec1', format: 'pem' }) as string;
+  const withPools = (...pools: object[]) => ({
+    kind: 'proxmox',
+    name: 'prod',
+    provider: proxmox.provider,
+    spec: proxmoxSpec({ private_ssh_key, pools }),
+  });
+  return {
+    options: { activities: { ...fleetActivities(fleet), ...guestActivities(fleet) } },
+    planted: [TOKEN_SECRET, PASSWORD, private_ssh_key],
+    life: [
+      { name: 'create', method: 'PUT', body: withPools(pool('a', 2)) },
+      { name: 'change', method: 'PUT', body: withPools(pool('a', 1, { memory: 8192 }), pool('b', 1)) },
+      { name: 'destroy', method: 'DELETE' },
+    ],
+    outside: () => ({
+      ...stateOf(fleet),
+      places: placesIn(proxmox),
+      memory: Object.fromEntries(proxmox.machines.map(({ config }) => [config.name, config.memory])),
+      violations: [...proxmox.violations],
+    }),
+    deeds: () => deedsOf(fleet),
+    stop: () => proxmox.stop(),
+  };
+}
