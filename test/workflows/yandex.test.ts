@@ -372,6 +372,14 @@ describe('changes', () => {
     expect(h.cloud).toMatchObject({ clusters: [], accounts: [], bindings: [] });
   });
 
+  test("the plan says when a private cluster's API is out of reach of its apps", async () => {
+    const spec = { master_public_ip: false, node_groups: {} };
+    const withApp = cluster(spec, { apps: [{ name: 'web', namespace: 'default', image: 'nginx:1.29' }] });
+    expect((await h.service.plan(withApp)).notes).toEqual([expect.stringContaining('out of reach from outside')]);
+    await h.apply(cluster(spec));
+    expect((await h.service.plan(withApp)).notes).toEqual([expect.stringMatching(/out of reach.*connection refused/)]);
+  });
+
   test('a stopped cluster is not changed, and one whose labels were wiped is marked again', async () => {
     await h.apply(cluster());
     Object.assign(h.cloud.clusters[0], { labels: {}, status: State.STOPPED });

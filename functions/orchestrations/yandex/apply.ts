@@ -5,13 +5,13 @@ import type { Cluster, ServiceAccount } from '../../../shared/yandex/messages';
 import { includes, without } from '../../../shared/yandex/plan/accounts';
 import { planApply, type ApplyPlan } from '../../../shared/yandex/plan/plan';
 import { asSet } from '../../../shared/yandex/settings';
-import { outputsOf, recordOf, type Observed, type YandexState } from '../../../shared/yandex/state';
+import { accessOf, outputsOf, recordOf, type Observed, type YandexState } from '../../../shared/yandex/state';
 import type { Proposal } from '../kind';
 import type { Flow, Run } from '../run';
 import { cleanUpAccounts, provideAccounts } from './accounts';
 import { deleteCluster } from './destroy';
 import { convergeGroups, vanished } from './groups';
-import { checkReach } from './reach';
+import { reachNotes, requireDrainable } from './reach';
 import { Site, type YandexTask } from './site';
 
 export function* proposeApply(run: Run, task: YandexTask): Flow<Proposal> {
@@ -19,10 +19,12 @@ export function* proposeApply(run: Run, task: YandexTask): Flow<Proposal> {
   const groups = Object.keys(task.document.spec.node_groups ?? {});
   const observed = yield* task.planOnly ? site.observe() : site.observeSettled(groups);
   const plan = planApply(site.situation(observed));
-  const reachNotes = yield* checkReach(site, plan);
+  const access = accessOf(site.provider, plan.cluster.kept && recordOf(plan.cluster.kept));
+  yield* requireDrainable(run, plan, access);
   return {
     changes: plan.changes,
-    notes: [...plan.notes, ...reachNotes],
+    notes: [...plan.notes, ...reachNotes(task.document, plan)],
+    access,
     status: { version: observed.cluster?.master?.versionInfo?.currentVersion },
     *carryOut() {
       yield* recordIntent(site, plan);

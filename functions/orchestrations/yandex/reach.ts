@@ -1,34 +1,30 @@
 // Whether the service can use the cluster's own API, where the plan needs it.
 import { GarboardError } from '../../../shared/errors';
+import type { ClusterAccess } from '../../../shared/kubernetes/access';
 import type { ApplyPlan } from '../../../shared/yandex/plan/plan';
-import { accessOf, recordOf } from '../../../shared/yandex/state';
-import type { Flow } from '../run';
-import type { Site } from './site';
+import type { YandexDocument } from '../../../shared/yandex/schema';
+import type { Flow, Run } from '../run';
 
-const WAY_IN = 'Garboard needs a route to it, and the role k8s.cluster-api.cluster-admin';
+/** Of a cluster that exists, the plan of its workloads says so. */
+export function reachNotes(
+  { secrets, manifests, apps }: YandexDocument,
+  { cluster: { kept, wanted } }: ApplyPlan,
+): string[] {
+  if (kept || wanted.master_public_ip !== false || !(secrets ?? manifests ?? apps)) return [];
+  return ['the API will be out of reach from outside its network, so only a Garboard inside it can deploy apps'];
+}
 
-/** Notes for the plan. A drain that cannot happen is refused now, before a substitute is made. */
-export function* checkReach(
-  { run, task, provider }: Site,
-  { cluster: { kept, wanted }, groups }: ApplyPlan,
-): Flow<string[]> {
-  const deploys = ['secrets', 'manifests', 'apps'].some((key) => key in task.document);
-  const access = kept && accessOf(provider, recordOf(kept));
-  if (!access) {
-    const note = 'the API will have no public address, so apps can be deployed only by a Garboard inside its network';
-    return deploys && wanted.master_public_ip === false ? [note] : [];
-  }
-  const undrainable = groups.retired.find((group) => !group.scalePolicy?.fixedScale);
-  if (!undrainable && !(deploys && wanted.master_public_ip === false)) return [];
-
+/** A drain that cannot happen is refused now, before a substitute is made. */
+export function* requireDrainable(run: Run, { groups }: ApplyPlan, access?: ClusterAccess): Flow {
+  const autoscaled = groups.retired.find((group) => !group.scalePolicy?.fixedScale);
+  if (!autoscaled || !access) return;
   const { obstacle } = yield* run.activity.probeApi({ access });
-  if (!obstacle) return [];
-  const cause = `the API at ${access.server} is out of reach (${obstacle})`;
-  if (!undrainable) return [`${cause}, so nothing can be deployed. ${WAY_IN}`];
+  if (!obstacle) return;
   throw new GarboardError({
     code: 'api-unreachable',
-    subject: `node group ${undrainable.name}`,
-    cause: `an autoscaled group is drained through Kubernetes, and ${cause}`,
-    remedy: `${WAY_IN}. Or drain and delete the group yourself, and apply again.`,
+    subject: `node group ${autoscaled.name}`,
+    cause: `an autoscaled group is drained through the Kubernetes API, which is out of reach (${obstacle})`,
+    remedy:
+      'Give Garboard a route to it and the role k8s.cluster-api.cluster-admin, or drain and delete the group yourself.',
   });
 }
