@@ -36,15 +36,16 @@ function* proposeApply(run: Run, { document, state }: AksTask): Flow<Proposal> {
   const seen = yield* observe(run, { cluster, recorded: Object.values(state.resources ?? {}), wants });
   const draft = draftOf(run, state, seen);
   planApply(draft, document, cluster);
+  const adoption = seen.cluster && draft.adopted.includes(cluster) ? { cluster: identityOf(seen.cluster) } : {};
   const reach = yield* checkReach(run, spec, seen.cluster);
 
   return {
     changes: draft.changes,
     notes: [...draft.notes, ...reach.notes],
     status: statusOf(seen.cluster),
+    access: accessOf(adoption),
     *carryOut() {
       const tags = tagNamesOf(spec);
-      const adoption = seen.cluster && draft.adopted.includes(cluster) && { cluster: identityOf(seen.cluster) };
       const resources = { ...onRecord(draft.forgotten, false)?.resources, ...onRecord(draft.adopted)?.resources };
       yield* run.save<AksState>({ state: { ...adoption, tags: together(state.tags, tags) }, entries: { resources } });
       yield* carryOut({ run, live: seen.cluster, outOfReach: reach.blocked }, draft.steps);
