@@ -45,7 +45,7 @@ export function defineWait<Input, Seen extends Progress>(id: string, look: Look<
     for (let { looks } = waiting; looks < lastLook; looks++) {
       if (!terms.uninterruptible) yield* run.stopIfCancelled();
       // The pause frees the activity's slot for others.
-      yield* run.sleep(Math.min(last.retryAfterMs ?? DEFAULT_PAUSE_MS, lookTime(run, deadline)));
+      yield* run.sleep(Math.min(last.retryAfterMs ?? DEFAULT_PAUSE_MS, Math.max(0, (deadline ?? Infinity) - run.now)));
       // Judged before the look, so that an operation paused past its deadline still looks once more.
       const overdue = lookTime(run, deadline) === 0;
       const seen = yield* look(run, input, lookTime(run, deadline), looks);

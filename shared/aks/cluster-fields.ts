@@ -149,6 +149,11 @@ function addonFields(spec: AksSpec, { live, workspace }: ClusterContext): Field[
   };
   const monitoring = 'enable_log_analytics_workspace';
   return [
+    // Retired, so they can only be turned off, and only where the document says so.
+    ...(spec.enable_http_application_routing === false
+      ? addon('enable_http_application_routing', 'httpApplicationRouting')
+      : []),
+    ...(spec.enabled_kube_dashboard === false ? addon('enabled_kube_dashboard', 'kubeDashboard') : []),
     ...addon('enable_azure_policy', 'azurepolicy'),
     ...addon('enable_aci_connector_linux', 'aciConnectorLinux', [
       ['aci_connector_linux_subnet_name', 'SubnetName', spec.aci_connector_linux_subnet_name],

@@ -65,7 +65,7 @@ describe("a refusal reaches the user in Azure's words, and is not retried", () =
       azureError(403, 'AuthorizationFailed', 'The client may not write managedClusters.'),
       'AuthorizationFailed: The client may not write managedClusters',
     ],
-  ])('%#', async (answer, words) => {
+  ])('a spent quota or a missing permission (%#)', async (answer, words) => {
     world.arm.intercept(/PUT managedClusters/, answer, Infinity);
     expect(await world.refusal()).toContain(`cluster demo: ${words}`);
     expect(countOf('PUT managedClusters/demo')).toBe(1);
@@ -117,6 +117,7 @@ describe("a refusal reaches the user in Azure's words, and is not retried", () =
   test('what is missing or stopped is named before any write', async () => {
     expect(await world.refusal({ resource_group_name: 'nowhere' })).toContain('has no resource group nowhere');
     expect(await world.refusal({ ...everything, acr_id: `${REGISTRY}2` })).toContain('there is no registry acrdemo2');
+    expect(await world.refusal({}, '?replace=node')).toContain('AKS replaces single nodes itself');
     expect(world.arm.writes).toEqual([]);
     await world.apply();
     world.cluster.properties.powerState.code = 'Stopped';
@@ -217,6 +218,14 @@ describe('adoption', () => {
       'DELETE managedClusters/demo',
       'DELETE workspaces/demo-workspace-k3x9a0zq',
     ]);
+  });
+
+  test('turns a retired add-on off only when the document says so', async () => {
+    madeByModule();
+    world.cluster.properties.addonProfiles.httpApplicationRouting.enabled = true;
+    await adopt();
+    expect(await world.apply({ enable_http_application_routing: false })).toEqual(['PUT managedClusters/demo']);
+    expect(world.cluster.properties.addonProfiles.httpApplicationRouting.enabled).toBe(false);
   });
 
   test('never changes or deletes a workspace that may be shared', async () => {
