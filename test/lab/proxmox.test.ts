@@ -1,9 +1,8 @@
-import { readFileSync } from 'node:fs';
 import { master, pool, proxmoxSpec, worker } from '../proxmox/documents';
 import { ProxmoxSimulator } from '../simulators/proxmox';
 import { labGuests } from '../simulators/proxmox/lab-guests';
 import { Garboard, serviceRun } from './garboard';
-import { defaultVersion, images, kubectl, nodes, privateKeyFile, startLab, type Lab } from './index';
+import { defaultVersion, images, kubectl, nodes, output, privateKeyFile, startLab, type Lab } from './index';
 
 jest.setTimeout(400_000);
 
@@ -24,7 +23,7 @@ afterEach(async () => {
 test('one apply goes from no VMs to a running app, VMs change and are rebuilt, and destroy leaves no trace', async () => {
   proxmox.addVm(101, 'pve2', { name: 'nas' }).running = true;
   const before = proxmox.inventory();
-  const ownKey = readFileSync(`${privateKeyFile}.pub`, 'utf8').trim();
+  const ownKey = (await output('ssh-keygen', ['-y', '-f', privateKeyFile])).trim();
   const [formerKey, newKey] = ['Former', 'New'].map(
     (name) => `ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI${name} it's $${name}`,
   );
