@@ -33,9 +33,8 @@ export async function foreseeAppObject(objects: Objects, work: AppWork, rendered
   if (!live) return objects.apply(wanted, { dryRun }).then(() => ({ state: 'missing' }));
 
   const isOurs = objects.isOurs(live);
-  const next = isOurs
-    ? await objects.apply(handover ? withReplicas(wanted, handover) : wanted, { dryRun })
-    : await replace(objects, live, wanted, { dryRun });
+  const counted = handover ? withReplicas(wanted, handover) : wanted;
+  const next = await (isOurs ? objects.apply(counted, { dryRun }) : replace(objects, live, counted, { dryRun }));
   // The autoscaler may have acted between the two answers.
   const isScaled = wanted.kind === 'Deployment' && replicasOf(wanted) === undefined && !handover;
   const finding = compare(live, isScaled ? withReplicas(next, replicasOf(live)) : next, { sealed: false });
@@ -55,11 +54,13 @@ export async function deployApp(objects: Objects, work: AppWork): Promise<void> 
 async function deployObject(objects: Objects, work: AppWork, rendered: Manifest): Promise<void> {
   const live = await objects.find(rendered);
   const { wanted, handover } = await intentOf(objects, work, rendered, live);
+  const counted = handover ? withReplicas(wanted, handover) : wanted;
   if (live && !objects.isOurs(live)) {
-    await replace(objects, live, wanted, { dryRun: false });
-    await objects.takeFields(wanted);
-  } else if (handover) {
-    const { apiVersion, kind, metadata } = await objects.apply(withReplicas(wanted, handover));
+    await replace(objects, live, counted, { dryRun: false });
+    await objects.takeFields(counted);
+  }
+  if (handover) {
+    const { apiVersion, kind, metadata } = await objects.apply(counted);
     const count = { apiVersion, kind, metadata: { name: metadata.name }, spec: { replicas: handover } };
     // A conflict means that the autoscaler has the field already.
     await objects.client

@@ -17,7 +17,7 @@ export interface Inspection {
   prerequisites: Manifest[];
   apps: AppWork[];
   leavingNamespaces: string[];
-  /** The cluster has just changed, so what it ships with may still be arriving. */
+  /** The cluster is new, so what it ships with may still be arriving. */
   settling: boolean;
 }
 

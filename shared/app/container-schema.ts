@@ -16,14 +16,22 @@ export const DEFAULT_LIMITS = { cpu: '0.2', memory: '256Mi' };
 
 /** A password in a plain variable stays out of histories and plans too. */
 export function markVariable(name: string, value: string): string {
-  return isSecretName(name) && !/^(true|false|\d)$/i.test(value) ? markOnce(value) : markUrlSecrets(value);
+  return isSecretName(name) && !/^(true|false|\d)$/i.test(value) ? markOnce(value) : markWords(value);
+}
+
+/** Marks the credentials in URLs, and in flags such as `--token=…`. */
+export function markWords(words: string): string {
+  return words.replace(/\S+/g, (word) => {
+    const [, flag = '', value = ''] = /^(--?[\w.-]+)=([^$].*)$/.exec(word) ?? [];
+    return flag ? `${flag}=${markVariable(flag, value)}` : markUrlSecrets(word);
+  });
 }
 
 export function words(): z.ZodType<string[]> {
   const refusal = new Refusal('must be a list, not text', 'For a shell command, write ["sh", "-c", "..."]');
   return z.preprocess(
     converting((value) => (typeof value === 'string' ? refusal : value)),
-    list(text()),
+    list(text(markWords)),
   );
 }
 

@@ -1,6 +1,6 @@
 // How an object stands against what is wanted. Both sides come from the API server, so both have its defaults.
 import type { FieldChange } from '../api';
-import { markHeader } from '../app/container-schema';
+import { markHeader, markWords } from '../app/container-schema';
 import { isRecord, sameJson } from '../json';
 import { differences } from '../plan';
 import { MASK, maskSecrets } from '../secrets';
@@ -68,7 +68,7 @@ function byNames(value: unknown, mark: boolean): unknown {
       typeof content === 'string' && { value: markHeader(name, content) };
     return { ...Object.fromEntries(entries), ...marked };
   }
-  if (!Array.isArray(value)) return value;
+  if (!Array.isArray(value)) return mark && typeof value === 'string' ? markWords(value) : value;
   const items = value.map((item) => byNames(item, mark));
   const named = items.flatMap((item) => {
     const { name, ...rest } = isRecord(item) ? item : {};

@@ -1,5 +1,6 @@
 // Who may deploy what and when, and what is recorded. test/lab/apps.test.ts has the same against a real API.
 import type { WorkloadActivities } from '../../activities/workloads/activities';
+import { admit, type ClusterState } from '../../functions/entities/admission';
 import { objectsOf } from '../../shared/app/objects';
 import { GarboardError } from '../../shared/errors';
 import { describeObject, refOf } from '../../shared/workloads/objects';
@@ -162,4 +163,16 @@ test('a plan says when the API is out of reach, and an adoption that no plan sho
   expect((await service.plan(document)).notes).toContainEqual(
     expect.stringMatching(/API is out of reach \(no route\)/),
   );
+});
+
+test("an app's lease leaves the epoch of the hosts alone, and waits for a destroy", () => {
+  const record: any = { document: { kind: 'k3s' } };
+  const state: ClusterState = { record, epoch: 7, leases: {}, operations: [], expired: [] };
+  const ask = (id: string, action: 'apply' | 'destroy', app?: string, ended: string[] = []) => {
+    const header = { id, cluster: 'prod', app, action, planOnly: false, key: '', startedAt: '' };
+    return admit(state, { header, fingerprint: id, kind: app && 'app', ended });
+  };
+  expect(ask('first', 'apply', 'web')).toMatchObject({ answer: 'granted', epoch: 7 });
+  expect(ask('second', 'destroy', undefined, ['first'])).toMatchObject({ answer: 'granted', epoch: 8 });
+  expect(ask('third', 'apply', 'web')).toMatchObject({ answer: 'busy', holder: { operation: 'second' } });
 });

@@ -44,10 +44,10 @@ export function* withWorkloads(
   if (isEmpty(wish)) return ofKind;
   requireFree(run, wish, inventory);
 
-  const clusterChanges = ofKind.changes.length > 0;
   const access = ofKind.access ?? kind.access(task.document, task.state);
-  const seen =
-    access && (yield* run.attempt(survey(run, homeOf(run, access, wish), wish, clusterChanges, { attempts: 2 })));
+  const clusterChanges = !kind.borrowed && ofKind.changes.length > 0;
+  const isNew = !access || ofKind.changes.some(({ resource, action }) => resource === 'cluster' && action !== 'update');
+  const seen = access && (yield* run.attempt(survey(run, homeOf(run, access, wish), wish, isNew, { attempts: 2 })));
   // The cluster's own changes may be what brings its API back, so only a refusal of the objects stops them.
   const isExcused = (code: string): boolean =>
     OUT_OF_REACH.includes(code) || (clusterChanges && code !== 'objects-refused');
@@ -72,7 +72,7 @@ export function* withWorkloads(
 
   function* deployAsPlanned(): Flow {
     const home = homeOf(run, requireAccess(run, kind.access(task.document, yield* run.load<never>())), wish);
-    const current = surveyed && !clusterChanges ? surveyed : yield* survey(run, home, wish, clusterChanges);
+    const current = surveyed && !clusterChanges ? surveyed : yield* survey(run, home, wish, isNew);
     if (approve !== 'all') requireForeseen(run, workloadChanges(wish, current), changes);
     yield* deploy(run, home, wish, current);
   }

@@ -178,6 +178,11 @@ test('an Ingress takes several paths, a certificate that exists, and a class fro
   ]);
 });
 
+test('passwords in arguments are masked', () => {
+  const args = ['--api-token=hunter22', '--token=$(TOKEN)', 'get https://example.com/a && mail a@example.com'];
+  expect(podOf({ args }).spec.containers[0].args).toEqual(['--api-token=(secret)', ...args.slice(1)]);
+});
+
 test('passwords in plain variables are masked', () => {
   const environment_variables = { DB: 'postgres://app:hunter22@db/app', DB_PASSWORD: 'hunter22', USE_TOKEN: true };
   expect(podOf({ environment_variables }).spec.containers[0].env.map((it: any) => it.value)).toEqual([
