@@ -15,7 +15,6 @@ beforeAll(async () => {
   ({ kubeconfig: admin } = await startCluster(lab, { servers: ['one'] }));
   const { clusters, users } = parse(admin);
   azure.aks.api = { cluster: clusters[0].cluster, user: users[0].user };
-  azure.arm.looks = 1;
   garboard = new Garboard(azure.settings);
   await garboard.serve();
 }, 300_000);

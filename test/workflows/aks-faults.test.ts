@@ -47,6 +47,7 @@ describe('a busy Azure', () => {
 
   test('that has forgotten an operation is judged by the resource', async () => {
     world.arm.forgetsOperations = true;
+    world.arm.looks = 3;
     await world.apply();
     world.arm.failOperation(/work$/);
     expect(await world.refusal({ node_pools: [work] })).toContain("pool work: Azure's operation ended as Failed");
@@ -260,7 +261,6 @@ describe('an operation resumes with nothing lost or doubled', () => {
   afterEach(() => world.service.restart(world.hostOptions()));
 
   async function expectWholeLife(follow: (id: string) => Promise<{ status: string; problem?: object }>): Promise<void> {
-    world.arm.looks = 1;
     const operate = async (method: string, body?: object) => {
       const { status, problem } = await follow(await world.service.begin(method, `clusters/prod${APPROVED}`, body));
       expect(problem ?? status).toBe('succeeded');
@@ -306,6 +306,7 @@ describe('an operation resumes with nothing lost or doubled', () => {
     });
     const nextKill = () => new Promise<undefined>((resolve) => (kill = () => resolve(undefined)));
     await world.service.restart(world.hostOptions(killer));
+    world.arm.looks = 3;
     let killed = nextKill();
     await expectWholeLife(async (id) => {
       for (;;) {

@@ -12,6 +12,7 @@ const work = { name: 'work', node_count: 1 };
 describe('a cluster', () => {
   test('is created with all that belongs to it, left alone by a second apply, and destroyed without what is foreign', async () => {
     const spec = { ...monitored, ...attached, node_pools: [work, { name: 'more' }] };
+    world.arm.looks = 3;
     const foreign = [
       world.arm.set({
         id: `${REGISTRY}/providers/Microsoft.Authorization/roleAssignments/theirs`,

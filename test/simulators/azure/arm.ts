@@ -38,7 +38,7 @@ export class Arm {
   /** Each request, as `METHOD type/name`, with the status that it got. */
   readonly calls: { line: string; status: number; method: string; id: string; body: any; headers: any }[] = [];
   /** How many looks a new operation takes. */
-  looks = 2;
+  looks = 1;
   /** While set, no operation ends. */
   frozen = false;
   /** Operations end, but their status URLs answer 404. */
