@@ -67,10 +67,7 @@ function explainFailure(operation: Operation, { repeatable }: Reporting): void {
   const { action, status, plan, problem } = operation;
   const subject = subjectOf(operation);
   if (problem?.type === APPROVAL_REQUIRED && plan) {
-    inform(planLines(subject, plan), {
-      text: `error: ${subject}: this plan needs approval, so nothing was changed.`,
-      style: 'red',
-    });
+    inform(planLines(subject, plan), { text: `error: ${problem.detail}`, style: 'red' });
     hint(
       repeatable
         ? `Approve it with: ${approvingCommand(plan.digest)}`
