@@ -264,5 +264,5 @@ export function aksSchema(): z.ZodType<AksDocument> {
       .guid()
       .describe("The Azure subscription. Garboard acts in it as the service's own identity."),
   });
-  return envelope('aks', { spec: specSchema(), provider });
+  return envelope('aks', { spec: specSchema().describe('The cluster.'), provider });
 }
