@@ -31,7 +31,7 @@ mkdir -p ${lock%/*}
 exec 8>>$lock
 if ! flock --nonblock 8; then
   echo "Another lab is running (process $(<$lock)). Waiting for it to end." >&2
-  setpriv --pdeathsig KILL flock 8
+  setpriv --pdeathsig KILL flock 8 || exit
 fi
 echo $$ >$lock
 
