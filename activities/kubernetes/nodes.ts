@@ -23,7 +23,7 @@ import {
   writeEach,
   type WantedFields,
 } from './node-edits';
-import { checkTakesJoiners } from './supervisor';
+import { checkTakesJoiners, checkTakesServers } from './supervisor';
 import { lookUntil, MAX_WAIT_MS, watchUntil, type Wait } from './wait';
 
 type Activity<Input, Result> = (input: { access: ClusterAccess } & Input, scope: Scope) => Promise<Result>;
@@ -37,8 +37,11 @@ interface WaitInput {
 export interface NodeActivities {
   /** All nodes, or those in `names`. Of annotations and labels, only roles and the `keys` given for that node. */
   readNodes: Activity<{ keys?: Record<string, FieldKeys>; names?: string[] }, LiveNode[]>;
-  /** Until a k3s server can take joiners. `token` is the one that agents join with. */
-  awaitApi: Activity<WaitInput & { token?: SecretRef }, Progress & { certificateExpiresAt?: string }>;
+  /** Until a k3s server can take joiners, or with `forServers` only servers. `token` is the agents'. */
+  awaitApi: Activity<
+    WaitInput & { token?: SecretRef; forServers?: boolean },
+    Progress & { certificateExpiresAt?: string }
+  >;
   awaitNodes: Activity<WaitInput & { nodes: NodeGoal[] }, Progress & { pending: string[] }>;
   /** Asks k3s to take a server out of etcd, and waits until it has. */
   awaitEtcdRemoval: Activity<WaitInput & { node: string }, Progress>;
@@ -76,12 +79,16 @@ export function nodeActivities(connect: Connect): NodeActivities {
         .map(([name, node]) => toLiveNode(node, leaseOf.get(name), keysOf.get(name)));
     },
 
-    async awaitApi({ token, ...input }, scope) {
+    async awaitApi({ token, forServers, ...input }, scope) {
       const agentToken = await scope.secrets.reveal(token);
       let certificateExpiresAt: string | undefined;
       const progress = await lookUntil(await waitOn(input, scope, [scope.cluster]), async (client, report) => {
-        await checkTakesJoiners(client, agentToken);
-        certificateExpiresAt = await client.certificateExpiry();
+        if (forServers) {
+          await checkTakesServers(client);
+        } else {
+          await checkTakesJoiners(client, agentToken);
+          certificateExpiresAt = await client.certificateExpiry();
+        }
         report(progressOf([]));
       });
       return { ...progress, certificateExpiresAt };

@@ -7,7 +7,12 @@ import { API, hasStatus } from './errors';
 /** Throws a transient error while the server is still starting. */
 export async function checkTakesJoiners(client: KubernetesClient, agentToken?: string): Promise<void> {
   await client.text({ method: 'GET', path: '/readyz' });
+  await checkTakesServers(client);
+  if (agentToken !== undefined) await checkServesAgents(client, agentToken);
+}
 
+/** k3s offers its CA together with all that a joining server asks for, some seconds before its API is ready. */
+export async function checkTakesServers(client: KubernetesClient): Promise<void> {
   const offered = await client.text({ method: 'GET', path: '/cacerts' });
   if (client.serverCa !== undefined && offered.trim() !== client.serverCa.trim()) {
     throw new GarboardError({
@@ -17,7 +22,6 @@ export async function checkTakesJoiners(client: KubernetesClient, agentToken?: s
       remedy: 'Check whether k3s ran on that host before, or its CA was replaced.',
     });
   }
-  if (agentToken !== undefined) await checkServesAgents(client, agentToken);
 }
 
 async function checkServesAgents(client: KubernetesClient, token: string): Promise<void> {

@@ -1,3 +1,4 @@
+import { sign } from 'node:crypto';
 import pLimit from 'p-limit';
 import { BACKDATE_MS, generateKeys, serialNumber } from './issuing';
 import { AUTHORITIES, readAuthority, readKey, SERVICE_KEY, type TlsFiles } from './tls-files';
@@ -44,6 +45,11 @@ async function generateAuthority(name: string): Promise<TlsFiles> {
     { name: 'subjectKeyIdentifier' },
     { name: 'authorityKeyIdentifier', keyIdentifier: true },
   ]);
+  // forge's own RSA is plain JavaScript, and would hold up every other activity.
+  key.sign = () => {
+    const signed = Buffer.from(forge.asn1.toDer(certificate.tbsCertificate).getBytes(), 'binary');
+    return sign('sha256', signed, keyPem).toString('binary');
+  };
   certificate.sign(key, forge.md.sha256.create());
   // forge ends lines with CRLF, which an editor or a tool could change, and the token's hash with it.
   const certificatePem = forge.pki.certificateToPem(certificate).replaceAll('\r', '');

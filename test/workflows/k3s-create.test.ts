@@ -1,4 +1,5 @@
-import { addressOf, k3sDocument, startWithFleet } from '../fakes';
+import { progressOf } from '../../shared/progress';
+import { addressOf, Fleet, fleetActivities, k3sDocument, startWithFleet } from '../fakes';
 import { aroundActivities, deliverTwice, record, virtualTime } from '../support/host-controls';
 
 const SIX = 's1 s2 s3 a1 a2 a3';
@@ -83,6 +84,48 @@ describe('creating a k3s cluster', () => {
     expect(fleet.plane.nodes.size).toBe(6);
   });
 
+  describe('after an attempt in which etcd formed but the API never came up', () => {
+    async function afterAttempt() {
+      const fleet = new Fleet();
+      const { awaitApi } = fleetActivities(fleet);
+      let broken = true;
+      const activities = {
+        awaitApi: async (input, scope) =>
+          broken && !input.forServers
+            ? { ...progressOf([['prod', 'the API']]), retryAfterMs: 600_000 }
+            : awaitApi(input, scope),
+      };
+      const { service } = await startWithFleet({ fleet, activities });
+      expect((await service.tryApply(k3sDocument('s1 s2 s3'))).problem!.detail).toMatch(/gave up on "start"/);
+      expect([...fleet.plane.members]).toEqual(['s1', 's2', 's3']);
+      broken = false;
+      return { fleet, service };
+    }
+
+    test('starts the servers together, as the founder alone has no quorum', async () => {
+      const { fleet, service } = await afterAttempt();
+      await service.apply(k3sDocument('s1 s2 s3'));
+      expect(fleet.hasQuorum(fleet.plane)).toBe(true);
+    });
+
+    test('refuses to leave one of them out', async () => {
+      const { fleet, service } = await afterAttempt();
+      const { problem } = await service.tryApply(k3sDocument('s1'), '?approve=all');
+      expect(problem!.detail).toMatch(/s2: it is in the etcd of a cluster that has not come up yet/);
+      expect(fleet.host(addressOf('s2')).k3s).toBeDefined();
+    });
+  });
+
+  test.each([
+    ['v1.34.3+k3s1', []],
+    ['v1.26.4+k3s1', ['s2', 's3']],
+  ])('on %s, the servers that wait for their turn are %j', async (version, inTurn) => {
+    const { service } = await startWithFleet();
+    const { id } = await service.apply(k3sDocument('s1 s2 s3', { k3s_version: version }));
+    const joins = (await service.follow(id)).filter(({ step, state }) => step === 'join' && state === 'done');
+    expect(joins.map(({ subject }) => subject)).toEqual(inTurn);
+  });
+
   test('resolves a channel once, and only mentions a newer release', async () => {
     const { fleet, service } = await startWithFleet();
     const document = k3sDocument('s1', { k3s_version: 'stable' });
@@ -103,7 +146,7 @@ describe('creating a k3s cluster', () => {
     expect(fleet.breaches).toEqual([]);
   });
 
-  test('a cancel stops it between two servers, and the next apply goes on', async () => {
+  test('a cancel stops it between two servers that join in turn, and the next apply goes on', async () => {
     const time = virtualTime();
     let cancel: (() => Promise<unknown>) | undefined;
     const slowSecondServer = aroundActivities({
@@ -115,14 +158,15 @@ describe('creating a k3s cluster', () => {
       },
     });
     const { fleet, service } = await startWithFleet({ clock: time.clock, interceptor: slowSecondServer });
+    await service.apply(k3sDocument('s1'));
     const running = service.begin('PUT', 'clusters/prod', k3sDocument('s1 s2 s3'));
     cancel = async () => service.request('POST', `operations/${await running}/cancel`);
 
     expect((await service.ended(await running)).status).toBe('cancelled');
-    expect(fleet.history).toEqual(['start s1', 'start s2']);
+    expect(fleet.history).toEqual(['start s1', 'snapshot s1', 'start s2']);
 
     await service.apply(k3sDocument('s1 s2 s3'));
-    expect(fleet.history).toEqual(['start s1', 'start s2', 'snapshot s1', 'start s3']);
+    expect(fleet.history).toEqual(['start s1', 'snapshot s1', 'start s2', 'snapshot s1', 'start s3']);
     expect((await service.plan(k3sDocument('s1 s2 s3'))).changes).toEqual([]);
   });
 

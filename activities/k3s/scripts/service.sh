@@ -60,9 +60,12 @@ read_service() {
   done
 }
 
-is_enabled() { [ -L "$units/multi-user.target.wants/$service.service" ]; }
+wants=$units/multi-user.target.wants
 
-enable_service() { is_enabled || systemctl --quiet --no-reload enable "$service.service"; }
+is_enabled() { [ -L "$wants/$service.service" ]; }
+
+# The link that `systemctl enable` would make, after reading every unit on the host.
+enable_service() { is_enabled || { make_folder "$wants" 022 && ln -s "${unit:-$own_unit}" "$wants/$service.service"; }; }
 
 # Up, or on its way there; not waiting to be restarted after an exit.
 is_running() { [ "$active" = active ] || [ "$sub_state" = start ] || [ "$sub_state" = start-pre ] || [ -n "$job" ]; }

@@ -18,6 +18,8 @@ import { apiReady, nodesUp, serviceActive, type Expected, type Service } from '.
 interface Joiner extends Installation {
   installed: boolean;
   voter: boolean;
+  /** An earlier attempt got it into etcd. */
+  hasData: boolean;
   fields: NodeFields;
 }
 
@@ -36,7 +38,7 @@ interface Joining {
 /** The records of hosts that were first seen on the way. */
 type Seen = Record<string, NodeRecord>;
 
-/** Servers are admitted one at a time. Agents wait for none but the first, and go in groups. */
+/** Servers join a running cluster one at a time. Agents wait for none but the first, and go in groups. */
 export function* join(site: Site, newcomers: Newcomer[]): Flow {
   if (newcomers.length === 0) return;
   const { run, cluster, plan } = site;
@@ -54,6 +56,7 @@ export function* join(site: Site, newcomers: Newcomer[]): Flow {
       ...installationOf(site, it),
       installed: installed.includes(it),
       voter: site.mustVote(it.node),
+      hasData: Boolean(it.facts?.k3s?.datastore),
       fields: it.node.fields,
     }));
   const terms = {
@@ -100,25 +103,28 @@ function* startFounder(site: Site, newcomers: Newcomer[]): Flow<Newcomer[]> {
 
 export const joinServers = workflow('joinServers', function* (run, joining: Joining): Flow<Seen> {
   const outcomes = yield* installAll(run, joining);
-  if (joining.founder) yield* awaitFounder(run, joining.founder, joining);
+  const servers = joining.joiners.flatMap((joiner, index) => ifInstalled(joiner, outcomes[index]));
+  const { founder } = joining;
+  const others = servers.filter(({ founds }) => !founds);
+  // A new cluster has nothing to lose, and k3s makes its servers wait their turn at etcd.
+  const together = founder && others.every(({ voter }) => voter) ? others : [];
+  if (founder) yield* awaitFounder(run, founder, together, joining);
   const records = requireAll(outcomes, run.identity.cluster);
-  const servers = joining.joiners.map((joiner, index) => ({ ...joiner, record: records[index] ?? joiner.record }));
-  for (const [index, server] of servers.filter(({ founds }) => !founds).entries()) {
+  const inTurn = servers.filter((server) => !together.includes(server));
+  if (together.length > 0) yield* awaitSecond(run, servers.slice(0, 2), joining);
+  for (const [index, server] of inTurn.filter(({ founds }) => !founds).entries()) {
     yield* run.checkpoint();
     yield* run.step(server.name, 'join', joinServer(run, server, joining));
     if (index === 0 && joining.handOver) yield* run.activity.changeNode(joining.handOver);
   }
-  yield* run.step(namesOf(servers), 'become ready', becomeReady(run, servers, joining));
+  yield* run.step(namesOf(servers), 'become ready', becomeReady(run, servers, joining, inTurn));
   return seenOf(servers, records);
 });
 
 export const joinAgents = workflow('joinAgents', function* (run, joining: Joining): Flow<Seen> {
   const outcomes = yield* installAll(run, joining);
   // One host that fails to install does not hold the others back.
-  const agents = joining.joiners.flatMap((joiner, index) => {
-    const outcome = outcomes[index];
-    return outcome?.ok ? [{ ...joiner, record: outcome.value ?? joiner.record }] : [];
-  });
+  const agents = joining.joiners.flatMap((joiner, index) => ifInstalled(joiner, outcomes[index]));
   const joined = agents.length > 0 ? [yield* run.attempt(startAgents(run, agents, joining))] : [];
   requireAll<unknown>([...outcomes, ...joined], run.identity.cluster);
   return seenOf(joining.joiners, outcomes.map(unwrap));
@@ -130,13 +136,48 @@ function* installAll(run: Run, { joiners, supplies }: Joining): Flow<Outcome<Nod
   return joiners.map((joiner) => outcomes[pending.indexOf(joiner)] ?? { ok: true, value: undefined });
 }
 
-function* awaitFounder(run: Run, server: Service, { access, timeoutMs }: Joining): Flow {
-  const waiting = apiReady(run, { access, server }, { step: 'start', timeoutMs });
-  const outcome = yield* run.attempt(run.step(server.name, 'start', waiting));
+function ifInstalled(joiner: Joiner, outcome?: Outcome<NodeRecord | undefined>): Joiner[] {
+  return outcome?.ok ? [{ ...joiner, record: outcome.value ?? joiner.record }] : [];
+}
+
+function* awaitFounder(run: Run, server: Service, others: Joiner[], joining: Joining): Flow {
+  const outcome = yield* run.attempt(run.step(server.name, 'start', foundWith(run, server, others, joining)));
   // The agents are waiting for it too.
   if (!outcome.ok) run.haltOthers();
   const { certificateExpiresAt } = unwrap(outcome);
   yield* run.save<K3sState>({ state: { founded: true }, status: { certificatesExpireAt: certificateExpiresAt } });
+}
+
+/** Starts the other servers while the founder's API is still coming up, and waits for that. */
+function* foundWith(
+  run: Run,
+  server: Service,
+  others: Joiner[],
+  { access, timeoutMs }: Joining,
+): Flow<{ certificateExpiresAt?: string }> {
+  const terms = { step: 'start', timeoutMs };
+  // Once they are in etcd, the founder has no quorum and answers nobody until they run.
+  if (others.length > 0 && !others.some(({ hasData }) => hasData)) {
+    yield* apiReady(run, { access, server, forServers: true }, terms);
+  }
+  yield* startAll(run, others);
+  const joiners = others.map((other) => expectedOf(other, false));
+  return yield* apiReady(run, { access, server, joiners }, terms);
+}
+
+/** The founder is among those awaited, as new files would restart a k3s that is still starting. */
+function* awaitSecond(run: Run, pair: Joiner[], { access, handOver, timeoutMs }: Joining): Flow {
+  const nodes = pair.map((server) => expectedOf(server, false));
+  yield* run.step(namesOf(pair), 'register', nodesUp(run, { access, nodes }, { step: 'register', timeoutMs }));
+  if (handOver) yield* run.activity.changeNode(handOver);
+}
+
+function* startAll(run: Run, joiners: Joiner[]): Flow {
+  yield* run.checkpoint();
+  const starts = joiners.map(({ name, record: { ssh, role } }) =>
+    activityCall('startNode', { ...hostOf(run, name, ssh), role }),
+  );
+  yield* run.step(namesOf(joiners), 'start', allOrFail(run, starts));
 }
 
 function* joinServer(run: Run, server: Joiner, { access, timeoutMs }: Joining): Flow {
@@ -148,16 +189,17 @@ function* startAgents(run: Run, agents: Joiner[], joining: Joining): Flow {
   // An agent that finds no server backs off for up to ten seconds, so waiting here is quicker.
   const { founder, access, timeoutMs } = joining;
   if (founder) yield* apiReady(run, { access }, { step: 'start', timeoutMs });
-  yield* run.checkpoint();
-  const starts = agents.map(({ name, record }) =>
-    activityCall('startNode', { ...hostOf(run, name, record.ssh), role: 'agent' }),
-  );
-  yield* run.step(namesOf(agents), 'start', allOrFail(run, starts));
+  yield* startAll(run, agents);
   yield* run.step(namesOf(agents), 'become ready', becomeReady(run, agents, joining));
 }
 
-function* becomeReady(run: Run, joiners: Joiner[], { access, ready, timeoutMs }: Joining): Flow {
-  const nodes = joiners.map((joiner) => ({ ...expectedOf(joiner, ready), started: joiner.record.role === 'server' }));
+function* becomeReady(
+  run: Run,
+  joiners: Joiner[],
+  { access, ready, timeoutMs }: Joining,
+  started: Joiner[] = [],
+): Flow {
+  const nodes = joiners.map((joiner) => ({ ...expectedOf(joiner, ready), started: started.includes(joiner) }));
   yield* nodesUp(run, { access, nodes }, { step: 'become ready', timeoutMs });
   yield* run.activity.applyNodeFields({
     access,

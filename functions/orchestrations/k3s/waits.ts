@@ -22,15 +22,27 @@ const MAX_DIAGNOSES = 3;
 
 export const serviceActive = defineWait('serviceActive', lookAtService);
 
-/** With `server`, its log says why the API is late. */
+export interface ApiGoal {
+  access: ClusterAccess;
+  /** It is enough that servers can join. */
+  forServers?: boolean;
+  /** Its log says why the API is late. */
+  server?: Service;
+  /** Servers that are joining. One that fails can take etcd's quorum with it. */
+  joiners?: Service[];
+}
+
 export const apiReady = defineWait(
   'apiReady',
-  function* (run, { access, server }: { access: ClusterAccess; server?: Service }, waitMs, earlier) {
-    const seen = yield* run.activity.awaitApi({ access, waitMs });
+  function* (run, { server, joiners = [], ...goal }: ApiGoal, waitMs, earlier) {
+    const seen = yield* run.activity.awaitApi({ ...goal, waitMs });
     if (seen.done || !server) return seen;
     const what = Object.values(seen.waitingFor).join(', ');
-    const why = isTimeToDiagnose(waitMs, earlier) ? yield* diagnose(run, server) : '';
-    return { ...seen, waitingFor: { [server.name]: `${what}${why}` } };
+    const waitingFor = { [server.name]: what };
+    for (const late of isTimeToDiagnose(waitMs, earlier) ? [server, ...joiners] : []) {
+      waitingFor[late.name] = `${what}${yield* diagnose(run, late)}`;
+    }
+    return { ...seen, waitingFor };
   },
 );
 

@@ -18,7 +18,7 @@ import {
   revise,
   type Revision,
 } from './revision';
-import { serverWithData, type Situation } from './situation';
+import { factsAt, serverWithData, type Situation } from './situation';
 import { versionFailures, wantedTag } from './upgrade';
 
 export interface K3sPlan extends Omit<Assessment, 'members'> {
@@ -149,8 +149,15 @@ function objections(situation: Situation, plan: K3sPlan): Failure[] {
     ...(plan.tag ? versionFailures(plan.tag, plan.members) : []),
     ...plan.members.flatMap(frozenFlagFailures),
     ...networkSwitchFailures(name, cluster, plan.members, state.inherited),
-    ...(plan.founding ? [] : controlPlaneObjections(situation, plan)),
+    ...(plan.founding ? foundingObjections(situation, plan) : controlPlaneObjections(situation, plan)),
   ];
+}
+
+/** An earlier attempt may have formed an etcd, and with no API to ask, no member can leave it. */
+function foundingObjections(situation: Situation, { newcomers, departures }: K3sPlan): Failure[] {
+  const leaving = departures.filter(({ record }) => record && factsAt(situation, record.ssh)?.k3s?.datastore);
+  const formed = newcomers.some(({ facts }) => facts?.k3s?.datastore === 'etcd');
+  return formed ? leaving.map(({ name }) => refusals.leavesUnstarted(name)) : [];
 }
 
 function controlPlaneObjections({ name, live, state }: Situation, plan: K3sPlan): Failure[] {

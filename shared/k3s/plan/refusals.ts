@@ -92,6 +92,11 @@ export function restartOfTwo(cluster: string): Failure {
   return { code: 'quorum', subject: cluster, cause, remedy: 'List every server of the cluster in the document.' };
 }
 
+export function leavesUnstarted(name: string): Failure {
+  const cause = 'it is in the etcd of a cluster that has not come up yet, which needs it for its quorum';
+  return { code: 'quorum', subject: name, cause, remedy: 'Keep it until an apply succeeds, or destroy the cluster.' };
+}
+
 export function stillRunning(name: string): Failure {
   return {
     code: 'quorum',
