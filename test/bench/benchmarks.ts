@@ -1,7 +1,9 @@
-import { engine, hops } from './engine';
+import { aksLife, fleet, yandexLife } from './clouds';
+import { appsLife, k3sLife } from './day-two';
+import { engine, hops, proxmoxLife } from './engine';
 import type { Benchmark } from './figures';
 import { race } from './race';
-import { startUp } from './start-up';
+import { importing, startUp } from './start-up';
 
 const faster = (times: number) => ({
   [`${times} × as fast as the module`]: (row: any) => row.peer_s >= times * row.garboard_s,
@@ -25,5 +27,18 @@ export const benchmarks: Record<string, Benchmark> = {
   'create-23-50ms': race('create', { size: 23, roundTripMs: 50 }),
   engine,
   hops,
+  fleet,
   cli: startUp,
+  'k3s-6': k3sLife(6),
+  'k3s-103': k3sLife(103),
+  'apps-1': appsLife(1),
+  'apps-50': appsLife(50),
+  'proxmox-6': proxmoxLife(6),
+  'proxmox-103': proxmoxLife(103),
+  'aks-1': aksLife(1),
+  'aks-10': aksLife(10),
+  'yandex-1': yandexLife(1),
+  'yandex-10': yandexLife(10),
+  'import-6': importing(6),
+  'import-1000': importing(1000),
 };

@@ -41,7 +41,8 @@ export function k3sLife(size: number): Benchmark {
 export function appsLife(count: number): Benchmark {
   async function stepsIn(lab: Lab): Promise<Steps> {
     const { kubeconfig } = await startCluster(lab, { servers: ['one'] });
-    const apps = numbered('app', count).map((name) => ({ name, namespace: 'default', image: images.web }));
+    const app = { namespace: 'default', image: images.web, resources_requests: { cpu: '1m', memory: '1Mi' } };
+    const apps = numbered('app', count).map((name) => ({ name, ...app }));
     const document = { kind: 'external', name: 'bench', provider: { kubeconfig }, apps };
     return {
       deploy: (driver) => driver.apply(document),

@@ -10,12 +10,12 @@ import { type Benchmark, medians, repeat } from './figures';
 type Cost = Record<'wall' | 'cpu' | 'peakMb' | 'largestKb' | 'hops', number>;
 type Run = (size: number, ...works: string[]) => Promise<Record<string, Cost>>;
 
-async function withInstantApp(use: (run: Run) => Promise<object>): Promise<object> {
+async function withInstantApp(kind: string, use: (run: Run) => Promise<object>): Promise<object> {
   const folder = mkdtempSync(join(tmpdir(), 'garboard-bench-'));
   try {
     const script = await buildFixture(folder, 'test/bench/instant');
     return await use(async (size, ...works) =>
-      JSON.parse(await output(process.execPath, [script, `${size}`, ...works])),
+      JSON.parse(await output(process.execPath, [script, kind, `${size}`, ...works])),
     );
   } finally {
     rmSync(folder, { recursive: true });
@@ -24,7 +24,7 @@ async function withInstantApp(use: (run: Run) => Promise<object>): Promise<objec
 
 export const engine: Benchmark = {
   measure: ({ runs }) =>
-    withInstantApp(async (run) => {
+    withInstantApp('k3s', async (run) => {
       const create = async (size: number) =>
         medians(await repeat(runs, async () => (await run(size, 'create')).create));
       const [small, large] = [await create(100), await create(1000)];
@@ -50,7 +50,7 @@ export const engine: Benchmark = {
 
 export const hops: Benchmark = {
   measure: () =>
-    withInstantApp(async (run) => ({
+    withInstantApp('k3s', async (run) => ({
       hops_6: (await run(6, 'create')).create.hops,
       hops_103: (await run(103, 'create')).create.hops,
     })),
@@ -59,3 +59,16 @@ export const hops: Benchmark = {
     'at most 10 more for 3 + 100': (row) => row.hops_103 <= row.hops_6 + 10,
   },
 };
+
+/** Through the API. The simulator's tasks take no time, and its VMs hold imaginary hosts. */
+export function proxmoxLife(size: number): Benchmark {
+  const measure: Benchmark['measure'] = ({ runs }) =>
+    withInstantApp('proxmox', async (run) => {
+      const life = async () => {
+        const { create, noop, destroy } = await run(size, 'create', 'noop', 'destroy');
+        return { garboard_s: create.wall, api_noop_s: noop.wall, api_destroy_s: destroy.wall };
+      };
+      return medians(await repeat(runs, life));
+    });
+  return { measure };
+}

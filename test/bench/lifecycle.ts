@@ -16,8 +16,6 @@ export interface Life {
   steps: Steps;
   /** The operator's settings. */
   settings?: Record<string, string>;
-  /** How long a simulator has been at work so far. A step's figure leaves that time out. */
-  simulatedSeconds?(): number;
 }
 
 export async function withService<T>(settings: Life['settings'], use: (api: ApiClient) => Promise<T>): Promise<T> {
@@ -57,11 +55,9 @@ function byApi(life: Life): Promise<Record<string, number>> {
 }
 
 async function timeSteps(life: Life, driver: Driver, way: string): Promise<Record<string, number>> {
-  const { steps, simulatedSeconds = () => 0 } = life;
   const figures: Record<string, number> = {};
-  for (const [name, step] of Object.entries(steps)) {
-    const before = simulatedSeconds();
-    figures[`${way}_${name}_s`] = (await seconds(() => step(driver))) - (simulatedSeconds() - before);
+  for (const [name, step] of Object.entries(life.steps)) {
+    figures[`${way}_${name}_s`] = await seconds(() => step(driver));
   }
   return figures;
 }

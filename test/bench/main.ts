@@ -64,4 +64,5 @@ const rows = [
   ...(await measureInLab({ names: only.filter(needsLab), runs })),
   ...(await measure({ names: only.filter((name: string) => !needsLab(name)), runs })),
 ];
-console.log(json ? asJson(rows) : asText(rows));
+// A connection that is left open must not keep the lab from others.
+process.stdout.write(`${json ? asJson(rows) : asText(rows)}\n`, () => process.exit());

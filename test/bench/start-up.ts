@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { Cli, CLI } from '../support/cli';
 import { imaginaryCluster } from './documents';
-import { type Benchmark, medians, repeat, seconds } from './figures';
+import { type Benchmark, median, medians, type Options, repeat, seconds } from './figures';
 
 const SAMPLES_PER_RUN = 7;
 
@@ -33,3 +33,20 @@ export const startUp: Benchmark = {
   },
   targets: { 'at most 4 × a bare Node.js': (row) => row.garboard_s <= 4 * row.floor_s },
 };
+
+/** Turns a call of the k3s module, in Terraform's own syntax, into a document. */
+export function importing(size: number): Benchmark {
+  async function measure({ runs }: Options): Promise<object> {
+    const cli = new Cli();
+    // Terraform reads JSON's objects as expressions.
+    const inputs = Object.entries(imaginaryCluster(size).spec).filter(([name]) => name !== 'connection');
+    const lines = inputs.map(([name, value]) => `${name} = ${JSON.stringify(value, null, 2)}`);
+    writeFileSync(
+      join(cli.folder, 'main.tf'),
+      `module "k3s" {\nsource = "xunleii/k3s/module"\n${lines.join('\n')}\n}\n`,
+    );
+    const times = await repeat(runs, () => seconds(() => cli.ok(['import', '.']))).finally(() => cli.dispose());
+    return { garboard_s: median(times) };
+  }
+  return { measure };
+}

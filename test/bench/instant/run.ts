@@ -1,13 +1,12 @@
-// node run.js SIZE WORK...: does each work on one imaginary cluster, and prints what it cost.
+// node run.js KIND SIZE WORK...: does each work on one imaginary cluster, and prints what it cost.
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Interceptor, loadApp, startHost } from '../../../infra/local';
 import { ApiClient } from '../../support/api-client';
 import { record } from '../../support/host-controls';
-import { imaginaryCluster } from '../documents';
 import { seconds } from '../figures';
+import { asked, documentOf, proxmox } from './world';
 
-const [size, ...asked] = process.argv.slice(2);
 const home = mkdtempSync(join(import.meta.dirname, 'home-'));
 Object.assign(process.env, { GARBOARD_HOME: home, GARBOARD_API_KEY: 'bench-admin-key' });
 
@@ -28,9 +27,9 @@ const host = await startHost({ app, database: join(home, 'state.db'), timers: fa
 const api = new ApiClient(host.url, process.env.GARBOARD_API_KEY!);
 
 const works: Record<string, () => Promise<{ id: string }>> = {
-  create: () => api.apply(imaginaryCluster(Number(size))),
-  noop: () => api.apply(imaginaryCluster(Number(size))),
-  relabel: () => api.apply(imaginaryCluster(Number(size), 2)),
+  create: () => api.apply(documentOf(1)),
+  noop: () => api.apply(documentOf(1)),
+  relabel: () => api.apply(documentOf(2)),
   destroy: () => api.destroy('bench'),
 };
 const costs: Record<string, object> = {};
@@ -43,4 +42,5 @@ for (const work of asked) {
   costs[work] = { wall, cpu: (user + system) / 1e6, peakMb, largestKb: largest / 1024, hops: recorder.hops(id) };
 }
 await host.stop();
+if (proxmox) proxmox.stop();
 console.log(JSON.stringify(costs));
