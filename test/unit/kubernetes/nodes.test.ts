@@ -102,6 +102,14 @@ describe('awaitApi', () => {
     });
   });
 
+  it('lets servers join as soon as the CA is offered, though the API answers nothing yet', async () => {
+    const access = await serving(({ url }, response) =>
+      url === '/cacerts' ? response.end(cluster.files['server-ca.crt']) : reply(response, 503, {}),
+    );
+    expect(await activities().awaitApi({ access, waitMs: 0, forServers: true }, scope)).toEqual(done);
+    expect(await activities().awaitApi({ access, waitMs: 0 }, scope)).toMatchObject({ done: false });
+  });
+
   it.each([
     ['kubernetes-untrusted', { ca: 'another' }, 'right'],
     ['token-refused', {}, 'wrong'],
