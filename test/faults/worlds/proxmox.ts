@@ -1,7 +1,8 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { fleetActivities } from '../../fakes';
 import { PASSWORD, pool, proxmoxSpec } from '../../proxmox/documents';
-import { guestActivities, placesIn, VmFleet } from '../../proxmox/vm-fleet';
+import { guestActivities, VmFleet } from '../../proxmox/vm-fleet';
+import { placesIn } from '../../proxmox/world';
 import { ProxmoxSimulator, TOKEN_SECRET } from '../../simulators/proxmox';
 import { deedsOf, stateOf } from './k3s';
 import type { World } from './world';
