@@ -6,20 +6,28 @@ import { redactData, redactText } from './redaction';
 import { formsOf } from './secret-forms';
 import type { SecretStore } from './store';
 
-/** One cluster's view of the secret store. It remembers each value that passes through it, to redact it. */
-export interface ClusterSecrets {
+interface SecretAccess {
   /** Stores `value`. The same value always gets the same reference. */
   keep(value: string): Promise<SecretRef>;
   /** The reference that `keep` would give, without storing anything. */
   nameOf(value: string): Promise<SecretRef>;
-  /** Stores each marked secret in `value` and leaves its reference. Refuses a reference that this cluster lacks. */
-  seal<T>(value: T): Promise<T>;
   /** Replaces each reference in `value` by its secret. */
   reveal<T>(value: T): Promise<T>;
-  /** Masks the secrets seen so far, and whatever looks like a private key or a k3s token. */
-  redact(text: string): string;
   /** As `redact`, but leaves alone very short values and those that `input` holds in plain, which may be data. */
   redactResult<T>(result: T, input: unknown): T;
+}
+
+/** One cluster's view of the secret store. It remembers each value that passes through it, to redact it. */
+export interface ClusterSecrets extends SecretAccess {
+  /**
+   * For secrets that may be an app's. Those are often plain words as well, such as a region or a storage's name, so
+   * they are redacted from text, but only from the results of activities that are given them, or that ask here.
+   */
+  readonly inPassing: SecretAccess;
+  /** Stores each marked secret in `value`, in passing. Refuses a reference that this cluster lacks. */
+  seal<T>(value: T): Promise<T>;
+  /** Masks the secrets seen so far, and whatever looks like a private key or a k3s token. */
+  redact(text: string): string;
   /** Deletes every secret but those in `keep` and those last stored after `storedBefore`. */
   prune(keep: SecretRef[], storedBefore: Date): Promise<void>;
 }
@@ -41,6 +49,8 @@ class CachedSecrets implements ClusterSecrets {
   /** A reference is a hash of its value, so no entry goes stale. */
   private readonly values = new Map<SecretRef, Promise<string>>();
   private readonly forms = new Map<SecretRef, string[]>();
+  /** Those that were used other than in passing, and so may turn up in any result. */
+  private readonly used = new Set<SecretRef>();
   private readonly limit = pLimit(STORE_CALLS_AT_ONCE);
   /** What each prune under way must spare. Its listing may be too old to show a secret that was just kept. */
   private readonly spared = new Set<Set<SecretRef>>();
@@ -51,15 +61,40 @@ class CachedSecrets implements ClusterSecrets {
     private readonly cluster: string,
   ) {}
 
+  readonly inPassing: SecretAccess = {
+    keep: (value) => this.put(value),
+    nameOf: (value) => this.name(value),
+    reveal: async (value) =>
+      replaceReferences(value, await resolveAll(referencesIn(value), (reference) => this.cached(reference))),
+    redactResult: (result, input) => redactData(result, input, [...this.forms.values()].flat()),
+  };
+
+  async keep(value: string): Promise<SecretRef> {
+    return this.using(await this.put(value));
+  }
+
   async nameOf(value: string): Promise<SecretRef> {
+    return this.using(await this.name(value));
+  }
+
+  reveal<T>(value: T): Promise<T> {
+    return this.inPassing.reveal(this.using(value));
+  }
+
+  private using<T>(value: T): T {
+    for (const reference of referencesIn(value)) this.used.add(reference);
+    return value;
+  }
+
+  private async name(value: string): Promise<SecretRef> {
     const hash = createHmac('sha256', await this.store.namingKey()).update(`${this.cluster}\0${value}`);
     const reference = PREFIX + hash.digest('hex').slice(0, 32);
     this.remember(reference, value);
     return reference;
   }
 
-  async keep(value: string): Promise<SecretRef> {
-    const reference = await this.nameOf(value);
+  private async put(value: string): Promise<SecretRef> {
+    const reference = await this.name(value);
     for (const spared of this.spared) spared.add(reference);
     await this.deletions.get(reference)?.catch(() => undefined);
     // Stored even if it is known: another process may have pruned it, and the new time holds off the next prune.
@@ -72,11 +107,7 @@ class CachedSecrets implements ClusterSecrets {
   async seal<T>(value: T): Promise<T> {
     const secrets = new Set(await Promise.all(referencesIn(value).map((reference) => this.read(reference))));
     replaceMarks(value, (secret) => (secrets.add(secret), ''));
-    return replaceMarks(value, await resolveAll([...secrets], (secret) => this.keep(secret)));
-  }
-
-  async reveal<T>(value: T): Promise<T> {
-    return replaceReferences(value, await resolveAll(referencesIn(value), (reference) => this.cached(reference)));
+    return replaceMarks(value, await resolveAll([...secrets], (secret) => this.put(secret)));
   }
 
   redact(text: string): string {
@@ -84,7 +115,8 @@ class CachedSecrets implements ClusterSecrets {
   }
 
   redactResult<T>(result: T, input: unknown): T {
-    return redactData(result, input, [...this.forms.values()].flat());
+    const forms = [...new Set([...this.used, ...referencesIn(input)])].flatMap((it) => this.forms.get(it) ?? []);
+    return redactData(result, input, forms);
   }
 
   async prune(keep: SecretRef[], storedBefore: Date): Promise<void> {
@@ -101,6 +133,7 @@ class CachedSecrets implements ClusterSecrets {
   private delete(reference: SecretRef): Promise<void> {
     this.values.delete(reference);
     this.forms.delete(reference);
+    this.used.delete(reference);
     const deletion = this.store.delete(this.cluster, storedName(reference));
     this.deletions.set(reference, deletion);
     return deletion.finally(() => this.deletions.delete(reference));

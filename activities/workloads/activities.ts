@@ -36,6 +36,11 @@ export interface WorkloadActivities {
   removeObjects: Activity<{ objects: ObjectRef[]; staying: ObjectRef[] }, void>;
 }
 
+/** What the API or a pod says may quote any app's secret. */
+function redacted<T>(said: T, input: unknown, { secrets }: Scope): T {
+  return secrets.inPassing.redactResult(said, input);
+}
+
 export function workloadActivities(connect: Connect): WorkloadActivities {
   const open = async ({ access, clusterId, adopt }: Home, scope: Scope): Promise<Objects> =>
     new Objects(await connect(access, scope), clusterId, adopt);
@@ -44,12 +49,17 @@ export function workloadActivities(connect: Connect): WorkloadActivities {
 
   return {
     async surveyWorkloads({ home, prerequisites, apps, ...rest }, scope) {
-      const revealed = { prerequisites: await openAll(prerequisites, scope), apps: await scope.secrets.reveal(apps) };
-      return survey(await open(home, scope), { ...revealed, ...rest }, scope.cluster);
+      const revealed = {
+        prerequisites: await openAll(prerequisites, scope),
+        apps: await scope.secrets.inPassing.reveal(apps),
+      };
+      const found = await survey(await open(home, scope), { ...revealed, ...rest }, scope.cluster);
+      return redacted(found, [prerequisites, apps], scope);
     },
 
     async applyPrerequisites({ home, prerequisites, namespaces }, scope) {
-      return applyPrerequisites(await open(home, scope), await openAll(prerequisites, scope), namespaces);
+      const manifests = await openAll(prerequisites, scope);
+      return redacted(await applyPrerequisites(await open(home, scope), manifests, namespaces), prerequisites, scope);
     },
 
     async deployApps({ home, apps }, scope) {
@@ -58,12 +68,12 @@ export function workloadActivities(connect: Connect): WorkloadActivities {
         if (!(error instanceof GarboardError) || error.transient) throw error;
         return { ...error.failure, cause: scope.secrets.redact(error.failure.cause) };
       };
-      const revealed = await scope.secrets.reveal(apps);
+      const revealed = await scope.secrets.inPassing.reveal(apps);
       return pLimit(REQUESTS_AT_ONCE).map(revealed, (app) => deployApp(objects, app).then(() => null, refusalOf));
     },
 
     async watchRollouts({ home, targets, waitMs }, scope) {
-      return watchRollouts(await connect(home.access, scope), targets, waitMs);
+      return redacted(await watchRollouts(await connect(home.access, scope), targets, waitMs), targets, scope);
     },
 
     async removeObjects({ home, objects: refs, staying }, scope) {

@@ -13,7 +13,7 @@ import type { Scope } from '../scope';
 import { blaming, type Objects, UnknownKind } from './objects';
 
 export async function openPrerequisite(prerequisite: Prerequisite, { secrets }: Scope): Promise<Manifest> {
-  const revealed = await secrets.reveal(prerequisite);
+  const revealed = await secrets.inPassing.reveal(prerequisite);
   const manifest = 'sealed' in revealed ? openManifest(revealed.sealed) : secretManifest(revealed);
   const named = refOfPrerequisite(prerequisite);
   if (!sameJson(refOf(manifest), named)) {
@@ -29,7 +29,9 @@ export async function openPrerequisite(prerequisite: Prerequisite, { secrets }: 
   const encoded = withEncodedData(manifest);
   // Named, and so redacted from whatever the API says of them.
   const values = 'sealed' in revealed ? secretValuesOf(encoded) : [];
-  await Promise.all(values.map(([, value]) => secrets.nameOf(Buffer.from(String(value), 'base64').toString())));
+  await Promise.all(
+    values.map(([, value]) => secrets.inPassing.nameOf(Buffer.from(String(value), 'base64').toString())),
+  );
   return encoded;
 }
 

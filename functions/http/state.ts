@@ -64,7 +64,7 @@ async function exportState(exchange: Exchange): Promise<HttpResponseInit> {
   const state = portablePart(await stateAtRest(exchange));
   if (!hasState(state)) throw new GarboardError(noSuchCluster(name));
   const references = referencesIn(state);
-  const values = await exchange.services.scopeOf(name).secrets.reveal(references);
+  const values = await exchange.services.scopeOf(name).secrets.inPassing.reveal(references);
   const secrets = references.map((reference, index) => [reference, values[index]] as [SecretRef, string]);
   const file = await encryptExport(name, { recordFormat: RECORD_FORMAT, state, secrets } satisfies Content, passphrase);
   if (file.data.length <= MAX_REQUEST_BYTES - ROOM_FOR_PASSPHRASE) return { jsonBody: file };
@@ -102,7 +102,7 @@ async function importState(exchange: Exchange): Promise<HttpResponseInit> {
 
 /** A reference is named by its store's own key, so each gets a new name here. */
 async function resealed({ state, secrets }: Content, { services, params }: Exchange): Promise<PortableState> {
-  const store = services.scopeOf(params.name).secrets;
+  const store = services.scopeOf(params.name).secrets.inPassing;
   const names = new Map(
     await Promise.all(secrets.map(async ([old, value]) => [old, await store.keep(value)] as const)),
   );

@@ -239,6 +239,12 @@ describe('creating a cluster on Proxmox', () => {
     expect(proxmox.machines).toEqual([]);
   });
 
+  test("an app's secret may be the name of a storage", async () => {
+    const { service, documentOf } = await startWorld();
+    const secrets = [{ name: 'csi', namespace: 'default', data: { storage: 'local-lvm' } }];
+    expect(actionsOf(await service.plan(documentOf({}, { secrets })))).toContain(`create vm ${master(0)}`);
+  });
+
   test('a plan names each VM and makes none', async () => {
     const { proxmox, service, documentOf } = await startWorld();
     const { ca, ...provider } = proxmox.provider;

@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { markSecret } from '../../../shared/secrets';
 import { memoryScope } from '../../support/memory-secret-store';
 import { newKey } from '../../support/ssh-server';
 
@@ -74,6 +75,18 @@ describe('a result', () => {
     const result = { log: [{ line: 'bad token s3cret-value' }], key: KEY.trim(), count: 1, none: null };
     const redacted = (await knowing('s3cret-value')).redactResult(result, {});
     expect(redacted).toEqual({ log: [{ line: 'bad token (secret)' }], key: '(secret)', count: 1, none: null });
+  });
+
+  it("loses an app's secret only where it was given, or once the cluster uses it too", async () => {
+    const { secrets } = memoryScope();
+    const reference = await secrets.seal(markSecret('west-europe'));
+    await secrets.inPassing.reveal(reference);
+    expect(secrets.redactResult('west-europe', {})).toBe('west-europe');
+    expect(secrets.redact('in west-europe')).toBe('in (secret)');
+    expect(secrets.redactResult('west-europe', { reference })).toBe('(secret)');
+    expect(secrets.inPassing.redactResult('west-europe', {})).toBe('(secret)');
+    await secrets.reveal(reference);
+    expect(secrets.redactResult('west-europe', {})).toBe('(secret)');
   });
 
   it.each([
