@@ -16,6 +16,8 @@ export interface SurveyInput {
   wanted: string[];
   replace: string[];
   images: string[];
+  /** An address that kube-vip is about to take. */
+  newVip?: string;
 }
 
 type Guest = Resource & { vmid: number };
@@ -43,11 +45,15 @@ export async function survey(api: Proxmox, input: SurveyInput): Promise<Estate> 
     ({ type, template, vmid, name = '' }) =>
       type === 'qemu' && !template && (ids.has(vmid) || names.has(nodeNameOf(name))),
   );
-  const estate = { rights, hosts, vms: await readAll(api, concerned, online) };
+  // Proxmox names a VM's pool only to those who may audit it.
+  const noPool = allows(rights, ['/pool/', 'Pool.Audit']) ? '' : undefined;
+  const vms = (await readAll(api, concerned, online)).map((vm) => ({ ...vm, pool: vm.pool ?? noPool }));
+  const estate = { rights, hosts, vms };
   const existing = new Map(
     Object.entries(records).map(([name, it]) => [name, findRecorded(name, it, estate)?.ref.vmid]),
   );
-  if (wanted.every((name) => records[name]?.made && existing.get(name) && !replace.includes(name))) return estate;
+  const needsNoVm = wanted.every((name) => records[name]?.made && existing.get(name) && !replace.includes(name));
+  if (needsNoVm && !input.newVip) return estate;
 
   const ours = new Set(existing.values());
   const others = guests.filter(({ vmid, node }) => !ours.has(vmid) && online.includes(node));

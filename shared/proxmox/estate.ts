@@ -5,6 +5,7 @@ export interface LiveVm {
   vmid: number;
   host: string;
   title?: string;
+  /** Empty if it is in none, and unset if that cannot be seen. */
   pool?: string;
   /** `unknown`: its host is down, and nothing below could be read. */
   status: 'running' | 'stopped' | 'unknown';
@@ -39,7 +40,7 @@ export interface Estate {
   hosts: { name: string; online: boolean }[];
   /** Those with a recorded id or a wanted name. */
   vms: LiveVm[];
-  /** Unset where no VM is to be made. */
+  /** Unset where no VM is to be made, and no address taken. */
   supplies?: Supplies;
 }
 

@@ -1,5 +1,5 @@
 // Sorts VMs into those that stay, come and go, or refuses. Pure.
-import { suggestName } from '../document/findings';
+import { invalidAt, suggestName } from '../document/findings';
 import { refuseAll, type Failure } from '../errors';
 import { cidrContains } from '../network';
 import type { Estate, LiveVm, Source } from './estate';
@@ -8,7 +8,7 @@ import { revise, type Kept, type VmRevision } from './revision';
 import { EVERY_VM, lackOfRights, on, type Need } from './rights';
 import type { ProxmoxSpec } from './schema';
 import { sourceOf } from './source';
-import { newMark, type VmRecord, type VmRef } from './state';
+import { newMark, withMark, type VmRecord, type VmRef } from './state';
 import { addressesIn } from './vm-config';
 import { type Group, groupsOf, nodeNameOf, type Place, type Vm } from './vms';
 
@@ -55,6 +55,16 @@ export function findRecorded(name: string, { vmid, mark, made }: Partial<VmRecor
   return live.mark === mark || mayBeOurs ? { ref: { name, vmid: live.vmid, host: live.host, mark }, live } : undefined;
 }
 
+/** Its notes were edited. It may not be touched, and it must not pass for gone. */
+function lostMark(name: string, record: VmRecord | undefined, { vms }: Estate): Failure[] {
+  const live = vms.find(({ vmid, title = '' }) => vmid === record?.vmid && nodeNameOf(title) === name);
+  if (!live || !record?.made || !record.mark || live.mark || live.status === 'unknown') return [];
+  const remedy = `Put the line "${withMark(record.mark)}" back, or drop its record with \`garboard forget\` and \`--node ${name}\`.`;
+  return [
+    { code: 'lost-mark', subject: name, cause: `the notes of VM ${live.vmid} have lost Garboard's mark`, remedy },
+  ];
+}
+
 export function recordedVms(records: Record<string, VmRecord>, estate: Estate): Death[] {
   return Object.entries(records).map(([name, record]) => ({ name, record, found: findRecorded(name, record, estate) }));
 }
@@ -93,6 +103,7 @@ export function planVms(situation: VmSituation): VmPlan {
   const unfit = [
     ...strangers.filter((it) => 'code' in it),
     ...layout.failures,
+    ...checkVipIsFree(spec, estate),
     ...unborn.flatMap(({ host }) => checkHost(host, estate)),
     ...sourcings.flatMap(({ failures }) => failures),
   ];
@@ -129,13 +140,18 @@ function placeOf({ name, record, found }: Death, group: Group | undefined, situa
 }
 
 /** The VM that has a wanted name and is not on record, if it can be adopted. */
-function namesakes(name: string, { estate, adopt, replace }: VmSituation): ({ live: LiveVm; ip: string } | Failure)[] {
+function namesakes(
+  name: string,
+  { estate, adopt, replace, records }: VmSituation,
+): ({ live: LiveVm; ip: string } | Failure)[] {
   const found = estate.vms.filter(({ title = '' }) => nodeNameOf(title) === name);
   const [live] = found;
   if (!live) return [];
   const refuse = (cause: string, remedy: string): Failure[] => [{ code: 'vm-exists', subject: name, cause, remedy }];
   const ids = found.map(({ vmid }) => vmid).join(' and ');
   if (!adopt) {
+    const unmarked = lostMark(name, records[name], estate);
+    if (unmarked.length > 0) return unmarked;
     const cause = `VM ${ids} has that name, and is not this cluster's`;
     return refuse(cause, 'Choose another cluster_name, or set `adopt: true` to take it over.');
   }
@@ -172,6 +188,11 @@ function needsOf({ fields, restarts, adopted, live, vm }: VmRevision): Need[] {
   ];
 }
 
+function checkVipIsFree({ kube_vip_enable, api_vip = '' }: ProxmoxSpec, { supplies }: Estate): Failure[] {
+  if (!kube_vip_enable || !supplies?.taken.includes(api_vip)) return [];
+  return [invalidAt(['spec', 'api_vip'], `another VM has ${api_vip}`, 'Give kube-vip a free address')];
+}
+
 function checkHost(host: string, { hosts }: Estate): Failure[] {
   const found = hosts.find(({ name }) => name === host);
   if (found?.online) return [];
@@ -185,7 +206,9 @@ function checkHost(host: string, { hosts }: Estate): Failure[] {
 }
 
 /** Found out before a node is drained, not after. */
-export function checkDeaths(deaths: Death[], { rights }: Estate): Failure[] {
+export function checkDeaths(deaths: Death[], estate: Estate): Failure[] {
+  const { rights } = estate;
+  const unmarked = deaths.flatMap(({ name, record }) => lostMark(name, record, estate));
   const doomed = deaths.flatMap(({ found }) => found ?? []);
   const failures = doomed.flatMap(({ ref: { name, vmid, host }, live }): Failure[] => {
     const about = { code: 'cannot-delete', subject: name };
@@ -196,5 +219,9 @@ export function checkDeaths(deaths: Death[], { rights }: Estate): Failure[] {
     if (Number(live.config.protection) !== 1) return [];
     return [{ ...about, cause: `VM ${vmid} is protected`, remedy: "Turn Protection off in the VM's options." }];
   });
-  return [...lackOfRights(rights, doomed.length > 0 ? on(EVERY_VM, 'VM.PowerMgmt', 'VM.Allocate') : []), ...failures];
+  return [
+    ...lackOfRights(rights, doomed.length > 0 ? on(EVERY_VM, 'VM.PowerMgmt', 'VM.Allocate') : []),
+    ...unmarked,
+    ...failures,
+  ];
 }

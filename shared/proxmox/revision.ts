@@ -76,7 +76,7 @@ function outdatedInputs({ vm, record, live: { config, pool } }: Kept, wanted: Vm
     gw: address.gw !== wanted.gateway,
     bridge: network.bridge !== wanted.bridge,
     tag: network.tag !== wanted.vlan?.toString(),
-    pool: differs(wanted.pool, pool),
+    pool: pool !== undefined && differs(wanted.pool, pool),
     scsihw: config.scsihw !== wanted.scsihw,
     vm_boot: config.boot !== wanted.boot,
     cloudinit_nameserver: differs(wanted.nameserver, config.nameserver),

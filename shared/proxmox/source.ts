@@ -91,6 +91,12 @@ function checkDisks({ image, boot, disks }: Vm, { config }: LiveVm): Failure[] {
     const cause = `vm_boot is ${boot}, but the template's disks are ${Object.keys(present).join(', ') || 'none'}`;
     return refuse(cause, 'Name its disk in vm_boot, and give that type and id in disks.');
   }
+  const bootSlot = bootDevices(boot).find((slot) => slot in present);
+  const stray = disks.find(({ slot }) => /\D0$/.test(slot) && !(slot in present));
+  if (stray && !disks.some(({ slot }) => slot === bootSlot)) {
+    const cause = `it boots from ${bootSlot}, which would stay small, as disks asks for a new, empty ${stray.slot}`;
+    return refuse(cause, `Give the type and id of ${bootSlot} in disks.`);
+  }
   return disks.flatMap(({ slot, size, sized }) => {
     const has = present[slot]?.size;
     if (!sized || !has || bytesOf(has) <= bytesOf(size)) return [];

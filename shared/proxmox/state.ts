@@ -24,6 +24,8 @@ export interface VmRecord extends Place {
 
 export interface ProxmoxState extends K3sState {
   vms: Record<string, VmRecord>;
+  /** The address that was last found free for kube-vip. */
+  vip: string;
 }
 
 export function placeRecord({ title, role, ip, host }: Pick<Vm, 'title' | 'role' | 'ip' | 'host'>): VmRecord {

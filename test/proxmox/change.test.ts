@@ -166,6 +166,30 @@ describe('changing a cluster on Proxmox', () => {
     expect(proxmox.machines).toEqual([vm]);
   });
 
+  test('a VM whose notes lost the mark is neither touched nor taken for gone', async () => {
+    const { proxmox, service, documentOf } = await running({});
+    const { config } = proxmox.named(master(0));
+    const line = config.description.trim();
+    config.description = 'my own notes';
+
+    expect(causeOf(await service.operate('DELETE', `clusters/prod${APPROVED}`))).toContain(
+      `Put the line "${line}" back`,
+    );
+    expect(causeOf(await service.tryApply(documentOf()))).toContain("have lost Garboard's mark");
+  });
+
+  test("kube-vip is refused another VM's address, and a pool that cannot be seen is no difference", async () => {
+    const spec = { masters: { pool: 'k3s' } };
+    const { proxmox, service, documentOf } = await running(spec);
+    proxmox.addVm(200, 'pve2', { name: 'nas', ipconfig0: 'ip=192.0.2.50/24' });
+    proxmox.acl = { '/': proxmox.acl['/'].filter((privilege) => privilege !== 'Pool.Audit') };
+
+    const operation = await service.tryApply(documentOf({ ...spec, kube_vip_enable: true, api_vip: '192.0.2.50' }));
+
+    expect(causeOf(operation)).toContain('another VM has 192.0.2.50');
+    expect((await service.plan(documentOf(spec))).notes).toEqual([]);
+  });
+
   test('stopped VMs are started, and a loss that the plan could not show waits for the next', async () => {
     const { proxmox, service, documentOf } = await running(web(1));
     await proxmox.powerOff(proxmox.named(master(0)));

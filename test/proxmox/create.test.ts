@@ -273,6 +273,7 @@ describe('before any VM is made', () => {
       [{ masters: { subnet: '192.0.2.0/30' } }, 'spec.masters.subnet: 192.0.2.0/30 is full'],
       [{ masters: { image: 'debain' } }, 'template debain: Proxmox has no template of that name. Did you mean debian?'],
       [{ masters: { image: 'on-scsi' } }, "vm_boot is order=virtio0, but the template's disks are scsi0"],
+      [{ masters: { image: 'on-scsi' }, vm_boot: 'order=scsi0' }, 'it boots from scsi0, which would stay small'],
       [{ masters: onScsi, vm_boot: 'order=scsi0' }, 'its scsi0 has 32G, and Proxmox cannot shrink that to 10G'],
       [{ masters: { disks: [{ storage: 'tnak' }] } }, 'storage tnak: pve1 has no active storage'],
       [{ masters: { pool: 'prod' } }, 'pool prod: Proxmox has no such resource pool'],

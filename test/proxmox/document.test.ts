@@ -233,6 +233,7 @@ describe('Cilium', () => {
       'disable-kube-proxy': true,
       'disable-network-policy': true,
     });
+    expect(objectsIn(clusterOf({ cilium: true }).manifests.cilium)[0].spec.version).toBe('1.18.2');
     expect(cluster.providesNetwork).toBe(true);
   });
 

@@ -9,6 +9,7 @@ import type { VmRecord } from '../../../shared/proxmox/state';
 import { keysDigest, type Hardware } from '../../../shared/proxmox/vm-config';
 import type { SshTarget } from '../../../shared/ssh/target';
 import { allOrFail } from '../fan-out';
+import { BRIEFLY } from '../k3s/observe';
 import { drain, whileCordoned } from '../k3s/remove';
 import type { Site } from '../k3s/site';
 import { snapshotBeforeChange } from '../k3s/snapshots';
@@ -114,7 +115,11 @@ function* restartWith(run: Run, { target, node, peers, access, timeoutMs }: Resi
   yield* reach(run, target, 'shut the VM down', { is: 'stopped' }, true);
   // Its old Ready says nothing, so it must report once more. With the only server off, there is no API to ask.
   const isApiUp = node.role === 'agent' || peers.length > 0;
-  const [before] = isApiUp ? yield* run.activity.readNodes({ access, names: [node.name] }) : [];
+  // No failure to ask may leave the VM off.
+  const read = isApiUp
+    ? yield* run.attempt(run.activity.readNodes({ access, names: [node.name] }, BRIEFLY))
+    : undefined;
+  const before = read?.ok ? read.value[0] : undefined;
   yield* reach(run, target, 'change the VM', { is: 'altered', ...alteration }, true);
   yield* reach(run, target, 'start the VM', { is: 'running' }, true);
   const terms = { step: 'become ready', timeoutMs };

@@ -70,7 +70,8 @@ function requireQuorum(run: Run, plan: K3sPlan, revisions: VmRevision[]): void {
 }
 
 /** Before any VM is made, so that one that fails gets the same address and host at the next try. */
-function* recordPlaces(run: Run, { plan: { births, kept }, request }: VmSurvey): Flow {
+function* recordPlaces(run: Run, { plan: { births, kept }, request, newVip }: VmSurvey): Flow {
+  if (newVip) yield* run.save<ProxmoxState>({ state: { vip: newVip } });
   const fresh = births.filter(({ vm, begun }) => !begun && !request.machines.dispose.has(vm.name));
   yield* saveVms(run, {
     ...Object.fromEntries(fresh.map(({ vm }) => [vm.name, placeRecord(vm)])),

@@ -19,6 +19,7 @@ export type ProxmoxTask = Task<ProxmoxDocument, ProxmoxState>;
 export interface VmSurvey {
   provider: Provider;
   plan: VmPlan;
+  newVip?: string;
   request: Required<Pick<K3sRequest, 'machines'>> & K3sRequest;
 }
 
@@ -28,7 +29,11 @@ export const providerOf = ({ document }: ProxmoxTask): Provider => document.prov
 export function lookAtProxmox(
   run: Run,
   task: ProxmoxTask,
-  wish: Pick<ActivityInput<'proxmoxSurvey'>, 'wanted' | 'images' | 'replace'> = { wanted: [], images: [], replace: [] },
+  wish: Pick<ActivityInput<'proxmoxSurvey'>, 'wanted' | 'images' | 'replace' | 'newVip'> = {
+    wanted: [],
+    images: [],
+    replace: [],
+  },
 ): Flow<Estate> {
   const records = Object.entries(task.state.vms ?? {}).map(
     ([name, { vmid, mark, made }]) => [name, { vmid, mark, made }] as const,
@@ -44,7 +49,13 @@ export function* surveyVms(run: Run, task: ProxmoxTask): Flow<VmSurvey> {
   const { cluster: name, clusterId, operation } = run.identity;
   const groups = groupsOf(spec);
   const wanted = groups.flatMap(({ titles }) => titles.map(nodeNameOf));
-  const estate = yield* lookAtProxmox(run, task, { wanted, replace, images: groups.map((group) => group.spec.image) });
+  const newVip = spec.kube_vip_enable && spec.api_vip !== state.vip ? spec.api_vip : undefined;
+  const estate = yield* lookAtProxmox(run, task, {
+    wanted,
+    replace,
+    newVip,
+    images: groups.map((group) => group.spec.image),
+  });
 
   const plan = planVms({ name, clusterId, operation, spec, records: state.vms ?? {}, estate, adopt, replace });
   const cluster = clusterOn(spec, plan.vms, state.founded ? state.fixed : undefined);
@@ -59,7 +70,7 @@ export function* surveyVms(run: Run, task: ProxmoxTask): Flow<VmSurvey> {
   });
   const dispose = plan.deaths.map((death) => [death.name, disposalOf(provider, death, vms.get(death.name))] as const);
   const machines = { provision: new Map(provision), dispose: new Map(dispose) };
-  return { provider, plan, request: { cluster, state, planOnly, adopt, replace, machines } };
+  return { provider, plan, newVip, request: { cluster, state, planOnly, adopt, replace, machines } };
 }
 
 export function disposalOf(provider: Provider, { name, found }: Death, successor?: Vm): Call<void> {

@@ -6,7 +6,14 @@ import { isRoutable, parseIp } from '../../network';
 import type { K3sCluster, K3sConfig, K3sNode } from '../cluster';
 import { apiPort } from '../config';
 import { mergeConfigs } from '../flags';
-import { CILIUM, CILIUM_FLAGS, ciliumObjects, DEFAULT_HELM_FLAGS, taintsAgainstInstall } from './cilium';
+import {
+  CILIUM,
+  CILIUM_FLAGS,
+  ciliumObjects,
+  DEFAULT_CILIUM_VERSION,
+  DEFAULT_HELM_FLAGS,
+  taintsAgainstInstall,
+} from './cilium';
 import { DEFAULT_KUBE_VIP_IMAGE, KUBE_VIP, kubeVipObjects } from './kube-vip';
 import type { AddonSpec } from './schema';
 
@@ -31,7 +38,7 @@ export function withAddons(cluster: K3sCluster, spec: AddonSpec): K3sCluster {
     return { ...node, ...vipInterface, flags: mergeConfigs(node.flags, serverFlags) };
   });
 
-  const { cilium_version: version, cilium_helm_flags: helmFlags = DEFAULT_HELM_FLAGS } = spec;
+  const { cilium_version: version = DEFAULT_CILIUM_VERSION, cilium_helm_flags: helmFlags = DEFAULT_HELM_FLAGS } = spec;
   const cilium = { version, helmFlags, podCidrs: cluster.fixed.podCidrs, localApiPort, nodes };
   const manifests = {
     ...(spec.cilium && { [CILIUM]: manifestOf(ciliumObjects(cilium)) }),

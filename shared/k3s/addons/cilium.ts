@@ -6,6 +6,8 @@ import type { K3sConfig, K3sNode } from '../cluster';
 import { setHelmValues, type HelmValues } from './helm-values';
 
 export const CILIUM = 'cilium';
+/** A chart with no version would move to the newest each time its Job runs. */
+export const DEFAULT_CILIUM_VERSION = '1.18.2';
 export const DEFAULT_HELM_FLAGS = 'k8sServicePort=6443,ipam.mode=kubernetes,operator.replicas=1';
 
 /** Cilium takes the place of all three. */
@@ -16,7 +18,7 @@ export const CILIUM_FLAGS: K3sConfig = {
 };
 
 export interface Cilium {
-  version?: string;
+  version: string;
   helmFlags: string;
   /** Unset where the document leaves them to the cluster. */
   podCidrs?: string[];
@@ -51,7 +53,7 @@ export function ciliumValues({ version, helmFlags, podCidrs, localApiPort, nodes
     ...(ipv6.length > 0 && { clusterPoolIPv6PodCIDRList: ipv6 }),
   };
   const base = {
-    kubeProxyReplacement: /^1\.(\d|1[0-3])\./.test(version ?? '') ? 'strict' : true,
+    kubeProxyReplacement: /^1\.(\d|1[0-3])\./.test(version) ? 'strict' : true,
     ipam: podCidrs ? { operator: pools } : { mode: 'kubernetes' },
     ...(ipv6.length > 0 && { ipv4: { enabled: ipv4.length > 0 }, ipv6: { enabled: true } }),
     // No node turns Ready until the operator has run somewhere.

@@ -1,7 +1,7 @@
 // The inputs for kube-vip and Cilium, which `k3s` and `proxmox` documents share.
 import { optional, type ShapeOf } from '../../document/structures';
 import { boolean, exactText, host, parsed, Refusal, text } from '../../document/values';
-import { DEFAULT_HELM_FLAGS } from './cilium';
+import { DEFAULT_CILIUM_VERSION, DEFAULT_HELM_FLAGS } from './cilium';
 import { markHelmSecrets, setHelmValues } from './helm-values';
 import { DEFAULT_KUBE_VIP_IMAGE } from './kube-vip';
 
@@ -44,7 +44,7 @@ export function addonInputs(): ShapeOf<AddonSpec> {
       'Install Cilium in place of flannel, kube-proxy and the network policy controller.',
       false,
     ),
-    cilium_version: optional(exactText(readChartVersion), "The version of Cilium's chart. By default, the newest."),
+    cilium_version: optional(exactText(readChartVersion), "The version of Cilium's chart.", DEFAULT_CILIUM_VERSION),
     cilium_helm_flags: optional(
       text(readHelmFlags),
       "Values for Cilium's chart, as Helm's `--set` takes them. `k8sServicePort` counts only beside `k8sServiceHost`.",
