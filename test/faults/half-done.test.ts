@@ -123,3 +123,14 @@ test('agents restart for a setting that they learn from the servers as they star
   await expectToReach(k3sDocument('s1 a1', { global_flags: ['--flannel-backend wireguard-native'] }));
   expect(host('a1').starts).toBe(2);
 });
+
+test('a restore takes a reinstalled sole server only when it is named, and shows its new key', async () => {
+  const { service, fleet } = await running('s1', S3);
+  const { key } = fleet.reinstall(addressOf('s1'));
+  const path = 'clusters/prod/plan?action=restore&snapshot=nightly';
+
+  expect((await service.operate('POST', path)).problem?.detail).toMatch(/--replace s1/);
+  const { plan } = await service.succeed('POST', `${path}&replace=s1`);
+
+  expect(plan!.changes.flatMap(({ fields }) => fields)).toContainEqual(expect.objectContaining({ to: key }));
+});

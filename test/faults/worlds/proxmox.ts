@@ -5,22 +5,29 @@ import { guestActivities, VmFleet } from '../../proxmox/vm-fleet';
 import { placesIn } from '../../proxmox/world';
 import { ProxmoxSimulator, TOKEN_SECRET } from '../../simulators/proxmox';
 import { deedsOf, stateOf } from './k3s';
-import type { World } from './world';
+import { planter, type World } from './world';
 
 export async function proxmoxWorld(): Promise<World> {
   const [proxmox, fleet] = [await ProxmoxSimulator.start(), new VmFleet()];
   proxmox.guests = fleet;
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
   const private_ssh_key = privateKey.export({ type: 'sec1', format: 'pem' }) as string;
+  const { planted, plant } = planter();
+  const secrets = {
+    private_ssh_key,
+    cilium: true,
+    cilium_helm_flags: `azure.clientSecret=${plant('helm', '-')}`,
+    k3s_kube_apiserver_args: [`oidc-client-secret=${plant('argument', '-')}`],
+  };
   const withPools = (...pools: object[]) => ({
     kind: 'proxmox',
     name: 'prod',
     provider: proxmox.provider,
-    spec: proxmoxSpec({ private_ssh_key, pools }),
+    spec: proxmoxSpec({ ...secrets, pools }),
   });
   return {
     options: { activities: { ...fleetActivities(fleet), ...guestActivities(fleet) } },
-    planted: [TOKEN_SECRET, PASSWORD, private_ssh_key],
+    planted: [...planted, TOKEN_SECRET, PASSWORD, private_ssh_key],
     life: [
       { name: 'create', method: 'PUT', body: withPools(pool('a', 2)) },
       { name: 'change', method: 'PUT', body: withPools(pool('a', 1, { memory: 8192 }), pool('b', 1)) },
