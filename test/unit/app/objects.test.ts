@@ -89,6 +89,38 @@ test('both forms of one container give the same objects', () => {
   expect(itemsOf(Object.fromEntries(keyed))).toEqual(itemsOf(inputs));
 });
 
+test('each container gets its own inputs and the defaults for the rest', () => {
+  const { containers } = podOf({
+    image: { main: 'main:1', side: 'side:1' },
+    command: { side: ['tail'] },
+    environment_variables: { main: { MODE: 'live' } },
+    resources_limits: { side: { memory: '1Gi' } },
+    readiness_probes: { main: { type: 'exec', exec: { command: ['true'] } } },
+  }).spec;
+  const own = ({ name, command, env, resources, readinessProbe }: any) => [
+    name,
+    command,
+    env,
+    resources.limits,
+    readinessProbe?.exec,
+  ];
+  expect(containers.map(own)).toEqual([
+    ['main', undefined, [{ name: 'MODE', value: 'live' }], { cpu: '0.2', memory: '256Mi' }, { command: ['true'] }],
+    ['side', ['tail'], undefined, { cpu: '0.2', memory: '1Gi' }, undefined],
+  ]);
+});
+
+test.each([
+  [{}, { type: 'RollingUpdate', rollingUpdate: { maxSurge: '25%', maxUnavailable: '25%' } }],
+  [
+    { max_surge: '3', max_unavailable: '0' },
+    { type: 'RollingUpdate', rollingUpdate: { maxSurge: 3, maxUnavailable: 0 } },
+  ],
+  [{ strategy: 'Recreate', max_surge: '3' }, { type: 'Recreate' }],
+])('%j gives the strategy %j', (spec, strategy) => {
+  expect(find(spec, 'Deployment').spec.strategy).toEqual(strategy);
+});
+
 test('maps are walked in the order of their keys as text', () => {
   const port = { protocol: 'TCP' };
   const { containers } = podOf({
