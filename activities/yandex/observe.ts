@@ -16,7 +16,7 @@ export interface Search {
   accountNames: string[];
   /** The grants that the document needs. */
   grants: Grant[];
-  version?: string;
+  namesVersion: boolean;
 }
 
 export async function observe(client: YandexClient, search: Search): Promise<Observed> {
@@ -43,12 +43,17 @@ export async function observe(client: YandexClient, search: Search): Promise<Obs
     (one) => markOf(one) === mark || search.accountNames.includes(one.name),
   );
   const [grants, versions] = await Promise.all([
-    grantsOf(client, accounts.filter(markOf), [...search.grants, ...(state.grants ?? [])]),
-    search.version ? offeredVersions(client) : undefined,
+    grantsOf(client, accounts, [...search.grants, ...(state.grants ?? [])]),
+    search.namesVersion ? offeredVersions(client) : undefined,
   ]);
   const neighbours = clusters
     .filter((one) => one !== cluster)
-    .map((one) => ({ name: one.name, accounts: accountsOf(one), groups: groupsOf(one).map(({ name }) => name) }));
+    .map((one) => ({
+      name: one.name,
+      folder: one.folderId,
+      accounts: accountsOf(one),
+      groups: groupsOf(one).map(({ name }) => name),
+    }));
   return { cluster, groups: cluster ? groupsOf(cluster) : [], accounts, grants, neighbours, versions };
 }
 
@@ -72,9 +77,10 @@ async function unlisted(
   return (await Promise.all(missing.map(read))).filter((account) => account !== undefined);
 }
 
-async function grantsOf(client: YandexClient, accounts: ServiceAccount[], ofInterest: Grant[]): Promise<Grant[]> {
-  if (accounts.length === 0) return [];
-  const names = new Map(accounts.map(({ id, name }) => [id, name]));
+/** Also reads for accounts yet to be made: a grant on record that cannot be read would block every later plan. */
+async function grantsOf(client: YandexClient, accounts: ServiceAccount[], grants: Grant[]): Promise<Grant[]> {
+  const names = new Map(accounts.filter(markOf).map(({ id, name }) => [id, name]));
+  const ofInterest = grants.filter(({ account }) => !accounts.some((one) => one.name === account && !markOf(one)));
   const lists = resourcesOf(ofInterest).map(async ({ on, resource }) => {
     const bindings = await client
       .list<AccessBinding>(`roles on ${on} ${resource}`, `${on}.listAccessBindings`, 'accessBindings', {

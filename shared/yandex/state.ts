@@ -32,7 +32,7 @@ export interface Observed {
   accounts: ServiceAccount[];
   /** The roles that marked accounts hold. */
   grants: Grant[];
-  neighbours: { name: string; accounts: string[]; groups: string[] }[];
+  neighbours: { name: string; folder: string; accounts: string[]; groups: string[] }[];
   /** By release channel. Asked for only where the document names a version. */
   versions?: Record<string, string[]>;
 }

@@ -372,6 +372,29 @@ describe('changes', () => {
     expect(h.cloud).toMatchObject({ clusters: [], accounts: [], bindings: [] });
   });
 
+  test('a cluster is not deleted for a successor that Yandex is known to refuse', async () => {
+    await h.apply(cluster({ name: 'taken', folder_id: 'folder-b', service_account_name: 'other' }, { name: 'other' }));
+    await h.apply(cluster());
+    expect(await h.refusal(cluster({ name: 'taken', folder_id: 'folder-b' }))).toContain(
+      'folder folder-b has another cluster of that name',
+    );
+
+    const pinned = (spec = {}) => withGroup({ version: '1.31' }, spec);
+    await h.apply(pinned());
+    h.cloud.versions.shift();
+    await h.expectSettled(pinned());
+    expect(await h.refusal(pinned({ network_id: 'network-2' }))).toContain(
+      'node group main: the STABLE channel does not offer 1.31',
+    );
+  });
+
+  test('a stopped cluster can be destroyed', async () => {
+    await h.apply(cluster());
+    for (const part of [...h.cloud.clusters, ...h.cloud.groups]) part.status = State.STOPPED;
+    await h.service.destroy('prod');
+    expect(h.cloud).toMatchObject({ clusters: [], groups: [], accounts: [], bindings: [] });
+  });
+
   test("the plan says when a private cluster's API is out of reach of its apps", async () => {
     const spec = { master_public_ip: false, node_groups: {} };
     const withApp = cluster(spec, { apps: [{ name: 'web', namespace: 'default', image: 'nginx:1.29' }] });
@@ -514,6 +537,14 @@ describe('errors', () => {
     refuse('group.create', status.PERMISSION_DENIED, 'Permission denied');
     expect(await h.failure(cluster())).toContain('node group main: Yandex Cloud: Permission denied');
     expect(h.sent('group.create')).toHaveLength(1);
+  });
+
+  test('a key whose roles cannot be read is refused before any write, and blocks no later apply', async () => {
+    refuse('key.listAccessBindings', status.PERMISSION_DENIED, 'Permission denied');
+    expect(await h.refusal(cluster({ kms_provider_key_id: 'key-1' }))).toContain(
+      'roles on key key-1: Yandex Cloud: Permission denied',
+    );
+    expect(await h.apply(cluster())).toContain('create cluster prod');
   });
 
   test('a fresh role is waited for, but not for ever', async () => {

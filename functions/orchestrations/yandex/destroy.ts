@@ -24,7 +24,8 @@ export function* proposeDestroy(run: Run, task: YandexTask): Flow<Proposal> {
 
 export function* deleteCluster(site: Site, cluster: Cluster, groups: NodeGroup[]): Flow {
   const write = { service: 'cluster', method: 'delete', body: { clusterId: cluster.id } } as const;
-  yield* deleteGroups(site, cluster, groups);
+  // A stopped cluster takes no write to its groups. They go with it.
+  if (cluster.status !== 'STOPPED') yield* deleteGroups(site, cluster, groups);
   yield* site.write(`cluster ${cluster.name}`, 'delete', write, { cluster });
   yield* site.run.save<YandexState>({ state: { cluster: null }, outputs: {} });
 }

@@ -126,7 +126,8 @@ export class Site {
       name: clusterName(document),
       accountNames: accountNames(spec),
       grants: neededGrants(spec, spec.kms_provider_key_id),
-      version: spec.master_version,
+      namesVersion:
+        Boolean(spec.master_version) || Object.values(spec.node_groups ?? {}).some(({ version }) => version),
     };
   }
 }

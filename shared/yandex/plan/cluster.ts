@@ -30,6 +30,7 @@ export function planCluster(situation: Situation, report: Report): ClusterPlan {
   const accounts = accountIds(document.spec, observed.accounts);
   const fresh = wantedCluster(document, accounts, mark);
   const about = { resource: 'cluster', name: fresh.name };
+  checkNameIsFree(situation, fresh, report);
   if (!cluster) {
     if (state.cluster) report.notes.push(`cluster ${state.cluster.id} is gone from Yandex Cloud, so a new one is made`);
     report.changes.push({ action: 'create', ...about });
@@ -104,6 +105,17 @@ function planAdoption(
     fields,
     effects,
     needsApproval: true,
+  });
+}
+
+/** A replacement would otherwise learn of it only once the old cluster is gone. */
+function checkNameIsFree({ observed }: Situation, wanted: ClusterSettings, report: Report): void {
+  if (!observed.neighbours.some(({ name, folder }) => name === wanted.name && folder === wanted.folder_id)) return;
+  report.refusals.push({
+    code: 'name-taken',
+    subject: `cluster ${wanted.name}`,
+    cause: `folder ${wanted.folder_id} has another cluster of that name`,
+    remedy: 'Choose another name.',
   });
 }
 

@@ -123,7 +123,9 @@ function check(
     report.refusals.push({ code: 'version-skew', subject, cause, remedy: 'Raise master_version too.' });
   }
   if (!found.declared) {
-    const holder = observed.neighbours.find(({ groups }) => groups.includes(wanted.name));
+    const holder = observed.neighbours.find(
+      ({ folder, groups }) => folder === document.spec.folder_id && groups.includes(wanted.name),
+    );
     if (holder) report.notes.push(`${subject}: cluster ${holder.name} has one of that name, so Yandex may refuse it`);
     return;
   }

@@ -2,10 +2,12 @@
 import type { Change } from '../../api';
 import { refuseAll } from '../../errors';
 import { mapStrings } from '../../json';
+import { byName } from '../../lists';
 import { accountNames } from '../accounts';
 import { MARK_TO_BE, markOf } from '../mark';
 import type { Cluster } from '../messages';
 import { isOwnCluster } from '../state';
+import { versionToRun } from '../version';
 import { planAccounts, planCleanup, type AccountsCleanup, type AccountsPlan } from './accounts';
 import { LOSSES, planCluster, type ClusterPlan } from './cluster';
 import { planGroups, type GroupsPlan } from './groups';
@@ -75,17 +77,20 @@ export function planDestroy(situation: Situation): DestroyPlan {
   return { changes: report.changes, notes: report.notes, cluster, cleanup };
 }
 
-function checkOffered({ observed }: Situation, { wanted, kept }: ClusterPlan, report: Report): void {
-  const { master_version: version, release_channel: channel = '' } = wanted;
+function checkOffered({ document, observed }: Situation, { wanted, kept }: ClusterPlan, report: Report): void {
+  const { release_channel: channel = '' } = wanted;
   const offered = observed.versions?.[channel];
-  if (!version || !offered || offered.includes(version) || version === kept?.master?.versionInfo?.currentVersion)
-    return;
-  report.refusals.push({
-    code: 'unknown-version',
-    subject: `cluster ${wanted.name}`,
-    cause: `the ${channel} channel does not offer ${version}`,
-    remedy: `Give master_version one of ${offered.join(', ')}.`,
-  });
+  const check = (subject: string, input: string, asked?: string, running?: string): void => {
+    const version = versionToRun(asked, running);
+    if (!version || !offered || offered.includes(version) || version === running) return;
+    const cause = `the ${channel} channel does not offer ${version}`;
+    const remedy = `Give ${input} one of ${offered.join(', ')}.`;
+    report.refusals.push({ code: 'unknown-version', subject, cause, remedy });
+  };
+  check(`cluster ${wanted.name}`, 'master_version', wanted.master_version, kept?.master?.versionInfo?.currentVersion);
+  const groups = byName(kept ? observed.groups : []);
+  for (const [name, { version }] of Object.entries(document.spec.node_groups ?? {}))
+    check(`node group ${name}`, 'its version', version, groups.get(name)?.versionInfo?.currentVersion);
 }
 
 function checkStopped({ id, name }: Cluster, changes: Change[], report: Report): void {
