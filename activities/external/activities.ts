@@ -4,13 +4,21 @@ import { GarboardError } from '../../shared/errors';
 import type { ExternalDocument } from '../../shared/external/kind';
 import type { KubeconfigAccess } from '../../shared/kubernetes/access';
 import { readKubeconfig } from '../../shared/kubernetes/kubeconfig';
+import type { Stored } from '../../shared/kubernetes/objects';
 import type { Connect } from '../kubernetes/connect';
-import { API } from '../kubernetes/errors';
+import { API, ignoring } from '../kubernetes/errors';
 import type { KindOutputs } from '../outputs';
 import type { Scope } from '../scope';
 
+interface ExternalIdentity {
+  server: string;
+  version: string;
+  /** Of `kube-system`, which lasts as long as the cluster. Unset if the user may not read it. */
+  uid?: string;
+}
+
 export interface ExternalActivities {
-  identifyExternal(input: { access: KubeconfigAccess }, scope: Scope): Promise<{ server: string; version: string }>;
+  identifyExternal(input: { access: KubeconfigAccess }, scope: Scope): Promise<ExternalIdentity>;
 }
 
 export function externalActivities(connect: Connect): ExternalActivities {
@@ -18,9 +26,16 @@ export function externalActivities(connect: Connect): ExternalActivities {
     async identifyExternal({ access }, scope) {
       const client = await connect(access, scope);
       const { url } = readKubeconfig(await scope.secrets.reveal(access.kubeconfig));
-      // Anyone may read the version, but only a known user the list of APIs.
-      const [about] = await Promise.all([client.get<{ gitVersion?: string }>('/version'), client.get('/api')]);
-      if (about?.gitVersion) return { server: url.origin + url.pathname.replace(/\/$/, ''), version: about.gitVersion };
+      const [about, system] = await Promise.all([
+        client.get<{ gitVersion?: string }>('/version'),
+        client.get<Stored>('/api/v1/namespaces/kube-system').catch(ignoring(403)),
+      ]);
+      if (about?.gitVersion)
+        return {
+          server: url.origin + url.pathname.replace(/\/$/, ''),
+          version: about.gitVersion,
+          uid: system?.metadata.uid,
+        };
       const remedy = "Check the kubeconfig's `server`.";
       throw new GarboardError({ code: 'kubernetes-refused', subject: API, cause: `${url.host} is not one`, remedy });
     },

@@ -192,7 +192,9 @@ function* portFaults(app: App): Generator<Finding> {
 }
 
 export function appWarnings(app: App, at: Path): string[] {
-  return [...idleInputs(app), ...oldLabels(app)].map(([path, message]) => warningAt([...at, ...path], message));
+  return [...idleInputs(app), ...oldLabels(app), ...tightBudget(app)].map(([path, message]) =>
+    warningAt([...at, ...path], message),
+  );
 }
 
 function* idleInputs(app: App): Generator<Finding> {
@@ -221,6 +223,18 @@ function* idleInputs(app: App): Generator<Finding> {
       }
     }
   }
+}
+
+function* tightBudget(app: App): Generator<Finding> {
+  const { min_available, max_unavailable } = app.disruption_budget ?? {};
+  const pods = autoscalingOf(app)?.min ?? app.replicas ?? DEFAULTS.replicas;
+  const countOf = (share: string): number => Math.ceil((parseInt(share) * (share.endsWith('%') ? pods : 100)) / 100);
+  const spare = min_available ? pods - countOf(min_available) : countOf(max_unavailable ?? '1');
+  if (pods === 0 || spare > 0) return;
+  yield [
+    ['disruption_budget'],
+    `spares no pod of ${pods}, so it blocks every drain. Run more pods, or use max_unavailable: 1`,
+  ];
 }
 
 /** The API takes these without a word, and current nodes may lack them. */

@@ -1,11 +1,11 @@
 // The inputs that belong to one container.
 import * as z from 'zod';
 import { either, list, map, object, optional } from '../document/structures';
-import { isSecretName, markOnce, markUrlSecrets } from '../document/url-secrets';
 import { boolean, converting, host, oneOf, parsed, port, Refusal, text } from '../document/values';
 import { isRecord } from '../json';
 import { isDnsSubdomain, isQualifiedName } from '../kubernetes/syntax';
 import { parseIp } from '../network';
+import { markArguments, markNamed } from './passwords';
 import type { ContainerInputs, Mount, Port, Probe, SecurityContext } from './spec';
 import { amountOf, annotations, count, dataKey, following, labelName, objectName, rule } from './values';
 
@@ -14,24 +14,11 @@ export const PROBE_DEFAULTS = { initial_delay_seconds: 5, timeout_seconds: 5, pe
 export const DEFAULT_REQUESTS = { cpu: '0.1', memory: '128Mi' };
 export const DEFAULT_LIMITS = { cpu: '0.2', memory: '256Mi' };
 
-/** A password in a plain variable stays out of histories and plans too. */
-export function markVariable(name: string, value: string): string {
-  return isSecretName(name) && !/^(true|false|\d)$/i.test(value) ? markOnce(value) : markWords(value);
-}
-
-/** Marks the credentials in URLs, and in flags such as `--token=…`. */
-export function markWords(words: string): string {
-  return words.replace(/\S+/g, (word) => {
-    const [, flag = '', value = ''] = /^(--?[\w.-]+)=([^$].*)$/.exec(word) ?? [];
-    return flag ? `${flag}=${markVariable(flag, value)}` : markUrlSecrets(word);
-  });
-}
-
 export function words(): z.ZodType<string[]> {
   const refusal = new Refusal('must be a list, not text', 'For a shell command, write ["sh", "-c", "..."]');
   return z.preprocess(
     converting((value) => (typeof value === 'string' ? refusal : value)),
-    list(text(markWords)),
+    list(text()).transform(markArguments),
   );
 }
 
@@ -91,7 +78,7 @@ function probeSchema(): z.ZodType<Probe> {
   const header = object({
     name: following(rule((name) => /^[-A-Za-z0-9]+$/.test(name), 'a valid header name')).describe('Its name.'),
     value: text().describe('Its value.'),
-  }).transform(({ name, value }) => ({ name, value: markHeader(name, value) }));
+  }).transform(({ name, value }) => ({ name, value: markNamed(name, value) }));
   return object({
     type: optional(oneOf(['http_get', 'tcp_socket', 'exec']), 'Which block counts. Needed if there are several.'),
     http_get: optional(
@@ -111,10 +98,6 @@ function probeSchema(): z.ZodType<Probe> {
     failure_threshold: optional(count(1), 'Failures in a row that count.', PROBE_DEFAULTS.failure_threshold),
     success_threshold: optional(count(1), 'Passes in a row that count. Above 1 only for readiness.', 1),
   });
-}
-
-export function markHeader(name: string, value: string): string {
-  return /^(authorization|cookie)$/i.test(name) ? markOnce(value) : markVariable(name, value);
 }
 
 function resourcesSchema({ limits }: { limits: boolean }): z.ZodType<Record<string, string>> {
@@ -183,7 +166,7 @@ export function containerInputs(): Described {
     'Use a number from 1 to 65535',
   );
   const variables = map(text(), { checkKey: variableName }).transform((all) =>
-    Object.fromEntries(Object.entries(all).map(([name, value]) => [name, markVariable(name, value)])),
+    Object.fromEntries(Object.entries(all).map(([name, value]) => [name, markNamed(name, value)])),
   );
   const secretKey = object({
     secret_name: following(objectName).describe('The Secret.'),

@@ -1,6 +1,6 @@
 // How an object stands against what is wanted. Both sides come from the API server, so both have its defaults.
 import type { FieldChange } from '../api';
-import { markHeader, markWords } from '../app/container-schema';
+import { markArguments, markNamed, markWords } from '../app/passwords';
 import { isRecord, sameJson } from '../json';
 import { differences } from '../plan';
 import { MASK, maskSecrets } from '../secrets';
@@ -65,10 +65,11 @@ function byNames(value: unknown, mark: boolean): unknown {
     const { name, value: content } = value;
     const marked = mark &&
       typeof name === 'string' &&
-      typeof content === 'string' && { value: markHeader(name, content) };
+      typeof content === 'string' && { value: markNamed(name, content) };
     return { ...Object.fromEntries(entries), ...marked };
   }
   if (!Array.isArray(value)) return mark && typeof value === 'string' ? markWords(value) : value;
+  if (mark && value.length > 0 && value.every((item) => typeof item === 'string')) return markArguments(value);
   const items = value.map((item) => byNames(item, mark));
   const named = items.flatMap((item) => {
     const { name, ...rest } = isRecord(item) ? item : {};

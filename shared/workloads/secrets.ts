@@ -2,7 +2,8 @@
 import type * as z from 'zod';
 import { dataKey, following, labelName, objectName, rule } from '../app/values';
 import { map, object, optional } from '../document/structures';
-import { converting, Refusal, secret, sourced } from '../document/values';
+import { markOnce } from '../document/url-secrets';
+import { converting, Refusal, secret, sourced, withoutFinalNewline } from '../document/values';
 import type { Manifest, ObjectRef } from './objects';
 
 export interface SecretEntry {
@@ -16,10 +17,11 @@ export interface SecretEntry {
 export function secretEntrySchema(): z.ZodType<SecretEntry> {
   const pem = (label: string, what: string): z.ZodType<string> =>
     secret((value) => (value.includes(`${label}-----`) ? undefined : new Refusal(`is not ${what} in PEM form`)));
+  const value = sourced((written) => markOnce(withoutFinalNewline(written)));
   return object({
     name: following(objectName).describe("The Secret's name."),
     namespace: following(labelName).describe('Its namespace.'),
-    data: optional(map(secret(), { checkKey: dataKey }), 'An opaque Secret: plain values by key, not base64.'),
+    data: optional(map(value, { checkKey: dataKey }), 'An opaque Secret: plain values by key, not base64.'),
     tls: optional(
       object({
         certificate: pem('CERTIFICATE', 'a certificate').describe('The certificate and its chain.'),

@@ -176,3 +176,24 @@ test("an app's lease leaves the epoch of the hosts alone, and waits for a destro
   expect(ask('second', 'destroy', undefined, ['first'])).toMatchObject({ answer: 'granted', epoch: 8 });
   expect(ask('third', 'apply', 'web')).toMatchObject({ answer: 'busy', holder: { operation: 'second' } });
 });
+
+test('an external cluster takes new credentials freely, and another cluster only with approval', async () => {
+  await service.host.stop();
+  let uid = 'first';
+  const identifyExternal = async () => ({ server: 'https://192.0.2.1', version: 'v1.34.3', uid });
+  ({ service } = await startWithFleet({ activities: { ...api.activities, identifyExternal } }));
+  const withToken = (token: string) => {
+    const clusters = [{ name: 'c', cluster: { server: 'https://192.0.2.1' } }];
+    const contexts = [{ name: 'x', context: { cluster: 'c', user: 'u' } }];
+    const kubeconfig = JSON.stringify({ clusters, contexts, users: [{ name: 'u', user: { token } }] });
+    return { kind: 'external', name: 'prod', provider: { kubeconfig }, apps: [listed('web')] };
+  };
+  await service.apply(withToken('one'));
+  await service.apply(withToken('two'));
+  uid = 'second';
+  expect((await service.tryApply(withToken('three'))).problem?.detail).toMatch(
+    /needs approval to replace record of prod/,
+  );
+  expect((await service.destroy('prod')).plan!.notes).toEqual([expect.stringMatching(/keep running.*: web$/)]);
+  expect(deployments()).toEqual(['Deployment shop/web']);
+});

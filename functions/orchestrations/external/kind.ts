@@ -9,6 +9,7 @@ import { done, type Flow, type Run } from '../run';
 interface ExternalState {
   server: string;
   kubeconfig: string;
+  uid?: string;
 }
 
 function accessOf({ provider }: ExternalDocument): KubeconfigAccess {
@@ -17,20 +18,30 @@ function accessOf({ provider }: ExternalDocument): KubeconfigAccess {
 
 function* proposeApply(run: Run, { document, state }: Task<ExternalDocument, ExternalState>): Flow<Proposal> {
   const access = accessOf(document);
-  const { server, version } = yield* run.activity.identifyExternal({ access }, { attempts: 3 });
+  const { server, version, uid } = yield* run.activity.identifyExternal({ access }, { attempts: 3 });
   const wanted = { server, kubeconfig: access.kubeconfig };
-  const fields = differences(state, wanted);
+  const fields = differences({ server: state.server, kubeconfig: state.kubeconfig }, wanted);
+  const isAnother = uid && state.uid ? uid !== state.uid : (state.server ?? server) !== server;
+  const effects = [
+    'the kubeconfig leads to another cluster: all workloads go there, and those on the old one stay unmanaged',
+  ];
   const change: Change = {
     action: state.server ? 'update' : 'create',
     resource: 'record of',
     name: document.name,
     fields,
+    ...(isAnother && { action: 'replace', effects, needsApproval: true }),
   };
   return {
-    changes: fields.length > 0 ? [change] : [],
+    changes: fields.length > 0 || isAnother ? [change] : [],
     notes: [],
     status: { version },
-    carryOut: () => run.save<ExternalState>({ state: wanted, status: { version }, outputs: { api_endpoint: server } }),
+    carryOut: () =>
+      run.save<ExternalState>({
+        state: { ...wanted, uid: uid ?? null },
+        status: { version },
+        outputs: { api_endpoint: server },
+      }),
   };
 }
 

@@ -84,6 +84,18 @@ test('inputs that do nothing, and deprecated labels, are flagged', () => {
   ]);
 });
 
+test.each([
+  [{ disruption_budget: { min_available: 1 } }, 1],
+  [{ replicas: 3, disruption_budget: { min_available: '70%' } }, 1],
+  [{ replicas: 3, disruption_budget: { max_unavailable: 0 } }, 1],
+  [{ replicas: 3, disruption_budget: { max_unavailable: '10%' } }, 0],
+  [{ hpa: { enabled: true }, disruption_budget: { min_available: 1 } }, 0],
+])('%j gets %d warnings that it blocks drains', (spec, count) => {
+  expect(parseDocument(appDocument(spec)).warnings).toEqual(
+    Array(count).fill(expect.stringContaining('blocks every drain')),
+  );
+});
+
 test('only the service needs to know the cluster', () => {
   const { cluster: _none, ...document } = appDocument({});
   expect(errorsOf(document)).toEqual([]);
@@ -144,8 +156,8 @@ describe("a cluster's workloads", () => {
     expect(items.map((it: any) => it.stringData)).toEqual([{ '.dockerconfigjson': '(secret)' }, { key: '(secret)' }]);
   });
 
-  test('a file of several lines reaches its Secret unchanged', () => {
-    const secrets = [{ name: 'a', namespace: 'a', data: { file: 'a\nb\n' } }];
+  test('a file of several lines and an empty value reach their Secret unchanged', () => {
+    const secrets = [{ name: 'a', namespace: 'a', data: { file: 'a\nb\n', empty: '' } }];
     expect(unmark(parseDocument(external({ secrets }), { offline: true }).document)).toMatchObject({ secrets });
   });
 });

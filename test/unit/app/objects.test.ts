@@ -215,6 +215,20 @@ test('passwords in arguments are masked', () => {
   expect(podOf({ args }).spec.containers[0].args).toEqual(['--api-token=(secret)', ...args.slice(1)]);
 });
 
+test.each([
+  [
+    ['--password', 'hunter22', '--port', '80'],
+    ['--password', '(secret)', '--port', '80'],
+  ],
+  [
+    ['--db-pass=hunter22', '--secret-name', 'db'],
+    ['--db-pass=(secret)', '--secret-name', 'db'],
+  ],
+  [['Server=db;Password=hunter22;Pooling=true'], ['Server=db;Password=(secret);Pooling=true']],
+])('the password in %j is masked', (args, masked) => {
+  expect(podOf({ args }).spec.containers[0].args).toEqual(masked);
+});
+
 test('passwords in plain variables are masked', () => {
   const environment_variables = { DB: 'postgres://app:hunter22@db/app', DB_PASSWORD: 'hunter22', USE_TOKEN: true };
   expect(podOf({ environment_variables }).spec.containers[0].env.map((it: any) => it.value)).toEqual([
