@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { DatabaseInUse, loadApp, type LogLevel, startHost } from '../../infra/local';
 import { GarboardError } from '../../shared/errors';
 import { clusterOfOperation } from '../../shared/operation';
-import { exit, onExit } from '../exit';
+import { exit, isExiting, onExit } from '../exit';
 import { systemCause } from '../input/text';
 import { inform, linesOf } from '../output/terminal';
 import type { Endpoint, Release } from './endpoint';
@@ -36,7 +36,7 @@ export async function startEmbedded(home: string, serve?: ServeOptions): Promise
     database: join(home, 'state.db'),
     port: serve?.port ?? 0,
     hold: () => !serve,
-    log: serve && logTrouble,
+    log: serve ? logTrouble : logBesideCommand,
     timers: Boolean(serve),
   }).catch((error: unknown) => {
     if (error instanceof DatabaseInUse) return undefined;
@@ -67,4 +67,9 @@ export async function startEmbedded(home: string, serve?: ServeOptions): Promise
 
 function logTrouble(level: LogLevel, message: string): void {
   if (level === 'warning' || level === 'error') inform(linesOf(`${new Date().toISOString()} ${level}: ${message}`));
+}
+
+/** A command reports failed operations itself, and the requests that its exit cuts off are no fault. */
+function logBesideCommand(level: LogLevel, message: string): void {
+  if (level === 'error' && !isExiting()) inform(linesOf(`service log: ${message}`, 'red'));
 }

@@ -41,7 +41,7 @@ async function answer(
   } catch (error) {
     if (error instanceof GarboardError) return problemResponse(toProblem(error.failure));
     // The SDK's errors name its management URLs, so the caller gets none of the text.
-    context.error(`${route.id}: ${messageOf(error)}`);
+    context.error(`${route.id}, invocation ${context.invocationId}: ${messageOf(error)}`);
     const remedy = `The service's log has the cause, under invocation ${context.invocationId}.`;
     return problemResponse(toProblem({ code: 'unexpected', subject: 'the service', cause: 'it failed', remedy }));
   }

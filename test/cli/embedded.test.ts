@@ -1,7 +1,7 @@
 // The CLI with the real app on its embedded host. The node is a port that accepts connections and says nothing, which
 // keeps an operation running until the test lets it fail.
 import { once } from 'node:events';
-import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { createServer as createHttpServer } from 'node:http';
 import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
@@ -69,6 +69,15 @@ describe("a command's own host", () => {
     expect(await cli.json(['get'])).toEqual({ clusters: [] });
     expect(statSync(cli.home).mode & 0o777).toBe(0o700);
     expect(existsSync(join(cli.home, 'host.json'))).toBe(false);
+  });
+
+  it('shows the log line that an unexpected failure points to', async () => {
+    await cli.ok(['get']);
+    mkdirSync(join(cli.home, 'secrets', 'key'), { recursive: true });
+    const { code, stderr } = await cli.run(['plan', '-f', 'prod.yaml']);
+    const [, invocation] = /log has the cause, under (invocation [\w-]+)/.exec(stderr) ?? [];
+    expect(code).toBe(1);
+    expect(stderr).toMatch(new RegExp(`service log: .*${invocation}: EISDIR`));
   });
 
   it('serves commands that start at the same moment', async () => {
