@@ -46,5 +46,7 @@ export interface KindWorkflows<Document = never, State = never> {
   access(document: Document, state: Partial<State>): ClusterAccess | undefined;
   /** `destroy` leaves the cluster, and so its apps, running. */
   borrowed?: boolean;
+  /** It acts on `options.replace`. Any other kind refuses that. */
+  replacesNodes?: boolean;
   children: Workflow[];
 }

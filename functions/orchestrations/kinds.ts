@@ -38,6 +38,13 @@ export function* propose(run: Run, request: OperationRequest, { record, remains 
     const cause = `a cluster of kind ${document.kind} has no "${header.action}"${options.node ? ' for one node' : ''}`;
     throw new GarboardError({ code: 'unsupported', subject: header.cluster, cause });
   }
+  if (options.replace?.length && !kind.replacesNodes) {
+    const cause = `Garboard cannot replace a single node of a cluster of kind ${document.kind}`;
+    const remedy = kind.borrowed
+      ? 'Do that with whatever made the cluster.'
+      : 'Give its pool or group another name, and the pods move to new nodes.';
+    throw new GarboardError({ code: 'unsupported', subject: header.cluster, cause, remedy });
+  }
   const task = { document, state: record?.state ?? {}, remains, options, planOnly: header.planOnly } as Task<
     never,
     never

@@ -118,7 +118,7 @@ describe("a refusal reaches the user in Azure's words, and is not retried", () =
   test('what is missing or stopped is named before any write', async () => {
     expect(await world.refusal({ resource_group_name: 'nowhere' })).toContain('has no resource group nowhere');
     expect(await world.refusal({ ...everything, acr_id: `${REGISTRY}2` })).toContain('there is no registry acrdemo2');
-    expect(await world.refusal({}, '?replace=node')).toContain('AKS replaces single nodes itself');
+    expect(await world.refusal({}, '?replace=node')).toContain('cannot replace a single node');
     expect(world.arm.writes).toEqual([]);
     await world.apply();
     world.cluster.properties.powerState.code = 'Stopped';

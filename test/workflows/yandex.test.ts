@@ -277,6 +277,10 @@ describe('changes', () => {
     expect(await h.refusal(withGroup({ version: '1.33' }))).toContain("newer than the master's, 1.32");
   });
 
+  test('a single node cannot be replaced', async () => {
+    expect(await h.refusal(cluster(), '?replace=one')).toMatch(/cannot replace a single node.*another name/);
+  });
+
   test('a group is removed only with approval, after the new one is there, and drained first', async () => {
     await h.apply(cluster());
     const next = cluster({ node_groups: { next: {} } });

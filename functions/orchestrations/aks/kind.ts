@@ -11,7 +11,6 @@ import {
   type AksState,
   type Observation,
 } from '../../../shared/aks/state';
-import { GarboardError } from '../../../shared/errors';
 import { poolWorkflows } from '../cloud/pools';
 import type { KindWorkflows, Proposal, Task } from '../kind';
 import type { Flow, Run } from '../run';
@@ -26,16 +25,7 @@ export const aks: KindWorkflows<AksDocument, AksState> = {
   children: [...azureWorkflows, ...poolWorkflows],
 };
 
-function* proposeApply(run: Run, { document, state, options }: AksTask): Flow<Proposal> {
-  if (options.replace?.length) {
-    const remedy = 'Give the pool another name, and its pods move to new nodes.';
-    throw new GarboardError({
-      code: 'unsupported',
-      subject: document.name,
-      cause: 'AKS replaces single nodes itself',
-      remedy,
-    });
-  }
+function* proposeApply(run: Run, { document, state }: AksTask): Flow<Proposal> {
   const { spec, provider } = document;
   const cluster = clusterIdOf(provider?.subscription_id ?? '', spec);
   const wants = {

@@ -31,5 +31,6 @@ export const k3s: KindWorkflows<K3sDocument, K3sState> = {
     rotate: (run, task) => proposeRotation(run, requestOf(task), task.options.rotate),
   },
   access: (_document, state) => recordedAccess(state),
+  replacesNodes: true,
   children: [inspectNode, installK3s, joinServers, joinAgents, restartNode, removeNode, uninstallK3s, ...waits],
 };

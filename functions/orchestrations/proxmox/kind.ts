@@ -25,5 +25,6 @@ export const proxmox: KindWorkflows<ProxmoxDocument, ProxmoxState> = {
     },
   },
   access: (_document, state) => recordedAccess(state),
+  replacesNodes: true,
   children: [makeVm, adoptVm, startVm, touchVm, resizeVm, deleteVm, ...waits],
 };
