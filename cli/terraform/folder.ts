@@ -41,10 +41,9 @@ export async function parseTerraform(file: string, text: string): Promise<Terraf
     locals: [value.locals].flat().filter(isRecord),
     lineOf([label, input]) {
       const start = lines.findIndex((line) => /^\s*module\s+"?([\w-]+)/.exec(line)?.[1] === label);
-      const hits = lines.flatMap((line, index) =>
-        index > start && /^\s*([\w-]+)\s*=/.exec(line)?.[1] === input ? [index] : [],
-      );
-      return (hits[0] ?? start) + 1;
+      if (input === undefined) return start + 1;
+      const hit = lines.findIndex((line, index) => index > start && /^\s*([\w-]+)\s*=/.exec(line)?.[1] === input);
+      return Math.max(hit, start) + 1;
     },
   };
 }

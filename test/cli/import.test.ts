@@ -60,6 +60,7 @@ describe('a Terraform folder', () => {
       },
     });
     expect(await cli.ok(['validate', '-f', '-'], { input: stdout })).toBe('k3s home-lab is valid.\n');
+    expect(stderr).toContain('from module.home_lab at infra/main.tf:1\n');
     expect(stderr).toContain('infra/main.tf:13: module.net was not imported');
     expect(stderr).toMatch(/adopt: true[^]*terraform state rm module.home_lab\n/);
   });
