@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { quoted } from '../document/findings';
 import { map } from '../document/structures';
-import { converting, exactText, oneOf, parsed, Refusal, sourced, text } from '../document/values';
+import { converting, exactText, matching, oneOf, parsed, Refusal, sourced, text } from '../document/values';
 import {
   formatTaint,
   isLabelValue,
@@ -18,10 +18,6 @@ import { MARK, sameId } from './resources';
 const GUID = '[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}';
 const GROUP = '[\\p{L}\\p{Nd}_.()-]{0,89}[\\p{L}\\p{Nd}_()-]';
 const MAX_TAGS = 49;
-
-export function matching(pattern: RegExp, what: string, remedy?: string): z.ZodType<string> {
-  return parsed((value) => (pattern.test(value) ? value : undefined), what, remedy);
-}
 
 export function guid(): z.ZodType<string> {
   return matching(new RegExp(`^${GUID}$`, 'i'), 'a GUID', 'Give the id, not the name');

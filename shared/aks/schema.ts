@@ -2,9 +2,9 @@
 import type * as z from 'zod';
 import { envelope, type Envelope } from '../document/envelope';
 import { list, object, optional } from '../document/structures';
-import { boolean, cidr, integer, ipAddress, text } from '../document/values';
+import { boolean, cidr, integer, ipAddress, matching, text } from '../document/values';
 import * as input from './inputs';
-import { choice, matching, resourceId } from './inputs';
+import { choice, resourceId } from './inputs';
 
 const NEW_CLUSTER = 'Changing it needs a new cluster.';
 const NEW_POOL = 'Changing it replaces the pool.';

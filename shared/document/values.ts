@@ -75,6 +75,10 @@ export function parsed(parse: (value: string) => string | undefined, what: strin
   return text((value) => parse(value.trim()) ?? new Refusal(`${quoted(value)} is not ${what}`, remedy));
 }
 
+export function matching(pattern: RegExp, what: string, remedy?: string): z.ZodType<string> {
+  return parsed((value) => (pattern.test(value) ? value : undefined), what, remedy);
+}
+
 export const UNQUOTED_NUMBER = new Refusal(
   'was read as a number, which loses zeros (1.30 becomes 1.3, 0644 becomes 644 or 420)',
   'Put it in quotes',

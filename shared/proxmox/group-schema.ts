@@ -2,7 +2,7 @@
 import type * as z from 'zod';
 import { quoted } from '../document/findings';
 import { list, object, optional, type ShapeOf } from '../document/structures';
-import { converting, integer, oneOf, parsed, Refusal, secret, sourced, text } from '../document/values';
+import { converting, integer, matching, oneOf, parsed, Refusal, secret, sourced, text } from '../document/values';
 import { MAX_NODES } from '../limits';
 import { familyOf, parseCidr, parseIp } from '../network';
 import { bytesOf, keyLines, keyMaterial } from './vm-config';
@@ -45,10 +45,7 @@ export const DEFAULT_TAGS = { server: ['terraform-managed-master'], agent: ['ter
 const SLOTS = { virtio: 16, scsi: 31, sata: 6, ide: 4 };
 const CONTROLLERS = ['virtio-scsi-pci', 'virtio-scsi-single', 'lsi', 'lsi53c810', 'megasas', 'pvscsi'];
 
-/** Proxmox puts these in paths and in lists of options, so none may hold a separator. */
-export function matching(pattern: RegExp, what: string, remedy?: string): z.ZodType<string> {
-  return parsed((value) => (pattern.test(value) ? value : undefined), what, remedy);
-}
+// Proxmox puts the names below in paths and in lists of options, so none may hold a separator.
 
 export function namePart(): z.ZodType<string> {
   return matching(/^[a-z\d]([a-z\d-]*[a-z\d])?$/i, "fit for a VM's name", 'Use letters, digits and hyphens');

@@ -2,19 +2,11 @@
 import type * as z from 'zod';
 import { type Envelope, envelope } from '../document/envelope';
 import { list, object, optional } from '../document/structures';
-import { boolean, integer, parsed, Refusal, secret } from '../document/values';
+import { boolean, integer, matching, parsed, Refusal, secret } from '../document/values';
 import { type CommonSpec, commonInputs } from '../k3s/schema';
 import { parseHost, parseIp } from '../network';
 import { checkPrivateKey, type Connection, connectionSchema } from '../ssh/connection';
-import {
-  hostName,
-  type MastersSpec,
-  mastersSchema,
-  matching,
-  namePart,
-  poolSchema,
-  type PoolSpec,
-} from './group-schema';
+import { hostName, type MastersSpec, mastersSchema, namePart, poolSchema, type PoolSpec } from './group-schema';
 import { k3sInputs, type K3sInputs } from './k3s-inputs';
 import { type Provider, providerSchema } from './provider';
 

@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import { quoted } from '../document/findings';
 import { list, map, object, optional } from '../document/structures';
-import { boolean, integer, oneOf, parsed, Refusal, text } from '../document/values';
+import { boolean, integer, matching, oneOf, parsed, Refusal, text } from '../document/values';
 import * as syntax from '../kubernetes/syntax';
 import * as input from './inputs';
 import { windowsSchema, type Window } from './maintenance';
@@ -66,7 +66,7 @@ export function groupSchema(): z.ZodType<GroupSpec> {
     max: integer(1, MAX_NODES).describe('The most nodes. Quotas count this many.'),
     initial: optional(count, 'How many to start with. By default, `min`.'),
   });
-  const sysctl = input.matching(SYSCTL, 'the name of a sysctl', 'Write it as net.core.somaxconn or kernel.msg*');
+  const sysctl = matching(SYSCTL, 'the name of a sysctl', 'Write it as net.core.somaxconn or kernel.msg*');
   const shape = {
     description: optional(input.description(), 'A description of the group.'),
     labels: optional(input.labels('-_./\\@'), 'Labels of the group in Yandex Cloud.', {}),

@@ -2,7 +2,7 @@
 import type * as z from 'zod';
 import { quoted } from '../document/findings';
 import { list, map, object } from '../document/structures';
-import { converting, exactText, oneOf, parsed, Refusal, sourced, text } from '../document/values';
+import { converting, exactText, matching, oneOf, parsed, Refusal, sourced, text } from '../document/values';
 import { MARK } from './mark';
 import type { Labels } from './messages';
 
@@ -18,10 +18,6 @@ const MAX_LABELS = 63;
 
 export function isResourceName(name: string): boolean {
   return /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/.test(name);
-}
-
-export function matching(pattern: RegExp, what: string, remedy?: string): z.ZodType<string> {
-  return parsed((value) => (pattern.test(value) ? value : undefined), what, remedy);
 }
 
 export function resourceName(): z.ZodType<string> {

@@ -1,6 +1,6 @@
 // The inputs for kube-vip and Cilium, which `k3s` and `proxmox` documents share.
 import { optional, type ShapeOf } from '../../document/structures';
-import { boolean, exactText, host, parsed, Refusal, text } from '../../document/values';
+import { boolean, exactText, host, matching, Refusal, text } from '../../document/values';
 import { DEFAULT_CILIUM_VERSION, DEFAULT_HELM_FLAGS } from './cilium';
 import { markHelmSecrets, setHelmValues } from './helm-values';
 import { DEFAULT_KUBE_VIP_IMAGE } from './kube-vip';
@@ -26,19 +26,14 @@ function readChartVersion(written: string): string | Refusal {
 }
 
 export function addonInputs(): ShapeOf<AddonSpec> {
-  const matching = (pattern: RegExp) => (value: string) => (pattern.test(value) ? value : undefined);
   return {
     api_vip: optional(host(), "The API's virtual address: kube-vip's, or that of a load balancer that you run."),
     kube_vip_enable: optional(boolean(), 'Run kube-vip on the servers, to hold `api_vip`.', false),
     kube_vip_dev: optional(
-      parsed(matching(/^[\w.-]{1,15}$/), 'the name of a network interface'),
+      matching(/^[\w.-]{1,15}$/, 'the name of a network interface'),
       "The interface for `api_vip`, which every server must have. By default, that of each server's default route.",
     ),
-    kube_vip_image: optional(
-      parsed(matching(/^\w[\w./:@-]*$/), 'an image'),
-      "kube-vip's image.",
-      DEFAULT_KUBE_VIP_IMAGE,
-    ),
+    kube_vip_image: optional(matching(/^\w[\w./:@-]*$/, 'an image'), "kube-vip's image.", DEFAULT_KUBE_VIP_IMAGE),
     cilium: optional(
       boolean(),
       'Install Cilium in place of flannel, kube-proxy and the network policy controller.',
