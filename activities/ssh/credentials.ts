@@ -3,9 +3,9 @@ import type { BaseAgent, ParsedKey } from 'ssh2';
 import { messageOf } from '../../shared/errors';
 import { digestOf } from '../../shared/json';
 import type { Scope } from '../scope';
+import { fingerprintOf } from '../../shared/ssh/pins';
 import { within } from './deadline';
 import { badCredential, type Hop } from './failures';
-import { fingerprintOf } from './host-key';
 import { loadSsh2 } from './library';
 import { type KeyReading, readPrivateKey } from './private-key';
 

@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import type { ServerHostKeyAlgorithm } from 'ssh2';
+import { fingerprintOf } from '../../shared/ssh/pins';
 import type { HostKeyPin } from '../../shared/ssh/target';
 
 const ALGORITHMS: ServerHostKeyAlgorithm[] = [
@@ -10,11 +10,6 @@ const ALGORITHMS: ServerHostKeyAlgorithm[] = [
   'rsa-sha2-512',
   'rsa-sha2-256',
 ];
-
-/** As `ssh-keygen -l` prints it. */
-export function fingerprintOf(publicKey: Buffer): string {
-  return `SHA256:${createHash('sha256').update(publicKey).digest('base64').replace(/=+$/, '')}`;
-}
 
 export function pinOf(publicKey: Buffer): HostKeyPin {
   const type = publicKey.subarray(4, 4 + publicKey.readUInt32BE(0)).toString();

@@ -4,11 +4,10 @@ import { quoted } from '../document/findings';
 import { map } from '../document/structures';
 import { converting, exactText, matching, oneOf, parsed, Refusal, sourced, text } from '../document/values';
 import {
-  formatTaint,
   isLabelValue,
   isQualifiedName,
   LABEL_VALUE_RULE,
-  parseTaint,
+  normalTaint,
   QUALIFIED_NAME_RULE,
   TAINT_EFFECT_RULE,
 } from '../kubernetes/syntax';
@@ -86,11 +85,6 @@ export function labels(): z.ZodType<Record<string, string>> {
   const checkKey = (key: string): Refusal | undefined =>
     isQualifiedName(key) ? undefined : new Refusal("is not a label's name", QUALIFIED_NAME_RULE);
   return map(value, { checkKey });
-}
-
-export function normalTaint(written: string): string | undefined {
-  const taint = parseTaint(written);
-  return taint && formatTaint(taint);
 }
 
 export function taint(): z.ZodType<string> {

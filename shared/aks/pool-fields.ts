@@ -1,7 +1,7 @@
 // Where each input of a pool goes in Azure's agent pool.
 import { sameJson } from '../json';
+import { normalTaint } from '../kubernetes/syntax';
 import { bodyOf, edited, editsOf, entryFields, field, fixedField, loosely, tagFields, type Field } from './fields';
-import { normalTaint } from './inputs';
 import { CRITICAL_ADDONS_TAINT, isAzures, type Pool } from './pools';
 import type { LivePool } from './resources';
 import type { AksSpec } from './schema';

@@ -54,3 +54,8 @@ export function parseTaint(text: string): Taint | undefined {
 export function formatTaint({ key, value, effect }: Taint): string {
   return value ? `${key}=${value}:${effect}` : `${key}:${effect}`;
 }
+
+export function normalTaint(written: string): string | undefined {
+  const taint = parseTaint(written);
+  return taint && formatTaint(taint);
+}

@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import { Refusal } from '../document/values';
+import { fingerprintOf } from './pins';
 import type { HostKeyPin } from './target';
 
 /** The most preferred first. */
@@ -35,7 +35,7 @@ function pinOf(words: string[]): HostKeyPin | undefined {
   if (!type) return undefined;
   const key = Buffer.from(words[words.indexOf(type) + 1] ?? '', 'base64');
   if (!isWholeKey(key, type)) return undefined;
-  return `${type} SHA256:${createHash('sha256').update(key).digest('base64').replace('=', '')}`;
+  return `${type} ${fingerprintOf(key)}`;
 }
 
 /** `ssh-keygen -l` prints `256 SHA256:… comment (ED25519)`. */

@@ -1,4 +1,10 @@
+import { createHash } from 'node:crypto';
 import type { HostKeys, SshEndpoint, SshTarget } from './target';
+
+/** As `ssh-keygen -l` prints it. */
+export function fingerprintOf(publicKey: Buffer): string {
+  return `SHA256:${createHash('sha256').update(publicKey).digest('base64').replace(/=+$/, '')}`;
+}
 
 /** Tells hosts apart. Private addresses repeat behind different bastions, so the bastion is part of it. */
 export function addressOf({ host, port, bastion }: SshEndpoint & Pick<SshTarget, 'bastion'>): string {

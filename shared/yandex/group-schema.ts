@@ -109,11 +109,7 @@ function gigabytes(): z.ZodType<number> {
 }
 
 function taint(): z.ZodType<string> {
-  const normalise = (written: string): string | undefined => {
-    const read = syntax.parseTaint(written);
-    return read && syntax.formatTaint(read);
-  };
-  return parsed(normalise, 'in the form key=value:Effect', syntax.TAINT_EFFECT_RULE);
+  return parsed(syntax.normalTaint, 'in the form key=value:Effect', syntax.TAINT_EFFECT_RULE);
 }
 
 function nodeLabels(): z.ZodType<Labels> {
