@@ -8,7 +8,7 @@ import {
   type PodObject,
 } from '../../shared/kubernetes/drain';
 import type { NodeObject } from '../../shared/kubernetes/live-node';
-import { byName } from '../../shared/kubernetes/objects';
+import { objectsByName } from '../../shared/kubernetes/objects';
 import { progressOf, type Progress } from '../../shared/progress';
 import { apiPath, type KubernetesClient } from './client';
 import { ApiError } from './errors';
@@ -52,7 +52,7 @@ export function endAllPods(wait: Wait, graceSeconds: number): Promise<Progress> 
         }),
     );
 
-    const nodesByName = byName(nodes);
+    const nodesByName = objectsByName(nodes);
     const awaited = new Map<string, PodObject[]>();
     for (const pod of leavers) {
       const node = pod.spec?.nodeName ?? '';

@@ -4,7 +4,7 @@ import { GarboardError } from '../../shared/errors';
 import { fieldsPatch } from '../../shared/kubernetes/fields';
 import { CORDON_MARK, fieldsOf, hasCordonMark, type NodeObject } from '../../shared/kubernetes/live-node';
 import type { FieldKeys, NodeFields } from '../../shared/kubernetes/node';
-import { byName } from '../../shared/kubernetes/objects';
+import { objectsByName } from '../../shared/kubernetes/objects';
 import { apiPath, type Collection, type KubernetesClient } from './client';
 import { hasStatus } from './errors';
 
@@ -46,7 +46,7 @@ export async function writeEach<T>(items: T[], write: (item: T) => Promise<unkno
 /** Returns the names that have no Node. */
 export async function editNodes(client: KubernetesClient, names: string[], edit: Edit): Promise<string[]> {
   if (names.length === 0) return [];
-  const nodes = byName((await client.list<NodeObject>(covering(NODES, names))).items);
+  const nodes = objectsByName((await client.list<NodeObject>(covering(NODES, names))).items);
   await writeEach(names, (name) => editNode(client, nodes.get(name), edit));
   return names.filter((name) => !nodes.has(name));
 }

@@ -3,7 +3,7 @@ import { GarboardError, refuseAll } from '../../shared/errors';
 import type { ClusterAccess } from '../../shared/kubernetes/access';
 import { toLiveNode, type LeaseObject, type NodeObject } from '../../shared/kubernetes/live-node';
 import type { FieldKeys, LiveNode } from '../../shared/kubernetes/node';
-import { byName } from '../../shared/kubernetes/objects';
+import { objectsByName } from '../../shared/kubernetes/objects';
 import { ETCD_REMOVE, hasLeftEtcd, unmetGoal, type NodeGoal } from '../../shared/kubernetes/readiness';
 import { progressOf, type Progress } from '../../shared/progress';
 import type { SecretRef } from '../../shared/secrets';
@@ -73,8 +73,8 @@ export function nodeActivities(connect: Connect): NodeActivities {
         client.list<NodeObject>(covering(NODES, names)),
         client.list<LeaseObject>(covering(LEASES, names)),
       ]);
-      const [leaseOf, keysOf] = [byName(leases.items), new Map(Object.entries(keys))];
-      return [...byName(nodes.items)]
+      const [leaseOf, keysOf] = [objectsByName(leases.items), new Map(Object.entries(keys))];
+      return [...objectsByName(nodes.items)]
         .filter(([name]) => names?.includes(name) ?? true)
         .map(([name, node]) => toLiveNode(node, leaseOf.get(name), keysOf.get(name)));
     },
@@ -101,7 +101,7 @@ export function nodeActivities(connect: Connect): NodeActivities {
         await waitOn(input, scope, names),
         [covering(NODES, names), restarted ? covering(LEASES, names) : undefined],
         ([nodes, leases]) => {
-          const [nodeOf, leaseOf] = [byName(nodes), byName(leases)];
+          const [nodeOf, leaseOf] = [objectsByName(nodes), objectsByName(leases)];
           return progressOf(
             goals.map((goal) => [goal.name, unmetGoal(goal, nodeOf.get(goal.name), leaseOf.get(goal.name))]),
           );

@@ -2,7 +2,7 @@ import { hkdfSync, randomBytes } from 'node:crypto';
 import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { GarboardError } from '../../shared/errors';
-import { createFile, ignoring } from './private-files';
+import { createFile, tolerating } from './private-files';
 
 export const FORMAT = 1;
 export const CLUSTERS_FOLDER = 'clusters';
@@ -58,5 +58,5 @@ export async function openKeys(folder: string, givenKey: string | undefined): Pr
 }
 
 async function exists(path: string): Promise<boolean> {
-  return (await ignoring('ENOENT', stat(path))) !== undefined;
+  return (await tolerating('ENOENT', stat(path))) !== undefined;
 }

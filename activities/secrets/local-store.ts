@@ -3,7 +3,7 @@ import { readdir, readFile, rm, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { GarboardError } from '../../shared/errors';
 import { CLUSTERS_FOLDER, FORMAT, type Keys, openKeys } from './local-keys';
-import { ignoring, replaceFile } from './private-files';
+import { tolerating, replaceFile } from './private-files';
 import type { SecretStore } from './store';
 
 const NAME = /^[a-z0-9-]+$/;
@@ -26,7 +26,7 @@ export function localSecretStore(folder: string, key = process.env.GARBOARD_SECR
 
     async get(cluster, name) {
       const [path, storeKeys] = [pathOf(cluster, name), await keys()];
-      const content = await ignoring('ENOENT', readFile(path));
+      const content = await tolerating('ENOENT', readFile(path));
       try {
         return content && decrypt(storeKeys, bindingOf(cluster, name), content);
       } catch {
@@ -40,11 +40,11 @@ export function localSecretStore(folder: string, key = process.env.GARBOARD_SECR
     },
 
     async list(cluster) {
-      const files = (await ignoring('ENOENT', readdir(pathOf(cluster)))) ?? [];
+      const files = (await tolerating('ENOENT', readdir(pathOf(cluster)))) ?? [];
       const found = files
         .filter((name) => NAME.test(name))
         .map(async (name) => {
-          const file = await ignoring('ENOENT', stat(join(pathOf(cluster), name)));
+          const file = await tolerating('ENOENT', stat(join(pathOf(cluster), name)));
           return file ? [{ name, storedAt: file.mtime }] : [];
         });
       return (await Promise.all(found)).flat();

@@ -9,10 +9,10 @@ export function replaceFile(path: string, content: string | Uint8Array): Promise
 
 /** As `replaceFile`, but the first writer wins. */
 export function createFile(path: string, content: string): Promise<void> {
-  return publish(path, content, (draft) => ignoring('EEXIST', link(draft, path)));
+  return publish(path, content, (draft) => tolerating('EEXIST', link(draft, path)));
 }
 
-export async function ignoring<T>(code: 'ENOENT' | 'EEXIST', attempt: Promise<T>): Promise<T | undefined> {
+export async function tolerating<T>(code: 'ENOENT' | 'EEXIST', attempt: Promise<T>): Promise<T | undefined> {
   try {
     return await attempt;
   } catch (error) {

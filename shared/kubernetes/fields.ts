@@ -25,7 +25,7 @@ export function mergeKeys(a: FieldKeys, b: FieldKeys): FieldKeys {
 
 export function fieldChanges(live: NodeFields, wanted: NodeFields, owned: FieldKeys): FieldChange[] {
   return KINDS.flatMap((kind) =>
-    differences(kind, live, wanted, owned).map(({ key, ...values }) => ({ path: `${kind}.${key}`, ...values })),
+    changedKeys(kind, live, wanted, owned).map(({ key, ...values }) => ({ path: `${kind}.${key}`, ...values })),
   );
 }
 
@@ -33,7 +33,7 @@ export function fieldChanges(live: NodeFields, wanted: NodeFields, owned: FieldK
 export function fieldsPatch(live: NodeFields, wanted: NodeFields, owned: FieldKeys): FieldsPatch | undefined {
   if (fieldChanges(live, wanted, owned).length === 0) return undefined;
   const writes = (kind: Kind): Record<string, string | null> =>
-    Object.fromEntries(differences(kind, live, wanted, owned).map(({ key, to }) => [key, to ?? null]));
+    Object.fromEntries(changedKeys(kind, live, wanted, owned).map(({ key, to }) => [key, to ?? null]));
 
   const changedTaints = writes('taints');
   const changes = (taint: Taint): boolean => taintKey(taint) in changedTaints;
@@ -45,7 +45,7 @@ export function fieldsPatch(live: NodeFields, wanted: NodeFields, owned: FieldKe
   };
 }
 
-function differences(
+function changedKeys(
   kind: Kind,
   live: NodeFields,
   wanted: NodeFields,

@@ -8,6 +8,6 @@ export type StoredMetadata = Wire<V1ObjectMeta> & { name: string; uid: string; r
 /** An object that was read from the API. */
 export type Stored<T = unknown> = Omit<Wire<T>, 'metadata'> & { metadata: StoredMetadata };
 
-export function byName<T extends { metadata: { name: string } }>(objects: T[]): Map<string, T> {
+export function objectsByName<T extends { metadata: { name: string } }>(objects: T[]): Map<string, T> {
   return new Map(objects.map((object) => [object.metadata.name, object]));
 }
