@@ -4,6 +4,10 @@ export function inGroups<T>(items: T[], size: number): T[][] {
   );
 }
 
+export function sortedSet<T>(items: T[] = []): T[] {
+  return [...new Set(items)].sort();
+}
+
 export function byName<T extends { name: string }>(items: T[]): Map<string, T> {
   return new Map(items.map((item) => [item.name, item]));
 }

@@ -1,7 +1,7 @@
 import type { Change, FieldChange, Plan } from './api';
 import { GarboardError } from './errors';
 import { digestOf, isRecord, sameJson } from './json';
-import { someOf } from './lists';
+import { someOf, sortedSet } from './lists';
 import { maskSecrets } from './secrets';
 
 /** `basis` names the cluster and the document, so that a digest approves these losses there and nowhere else. */
@@ -30,6 +30,6 @@ export function differences(from: unknown, to: unknown, path = ''): FieldChange[
   const isTable = (value: unknown): boolean => value === undefined || isRecord(value);
   if (!isTable(from) || !isTable(to)) return sameJson(from, to) ? [] : [{ path, from, to }];
   const [before, after] = [new Map(Object.entries(from ?? {})), new Map(Object.entries(to ?? {}))];
-  const keys = [...new Set([...before.keys(), ...after.keys()])].sort();
+  const keys = sortedSet([...before.keys(), ...after.keys()]);
   return keys.flatMap((key) => differences(before.get(key), after.get(key), path ? `${path}.${key}` : key));
 }

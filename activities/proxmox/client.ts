@@ -1,5 +1,6 @@
 // The calls that Garboard makes to the Proxmox API.
 import { GarboardError } from '../../shared/errors';
+import { jsonIn } from '../../shared/json';
 import type { Rights } from '../../shared/proxmox/estate';
 import type { Provider } from '../../shared/proxmox/provider';
 import type { VmConfig } from '../../shared/proxmox/vm-config';
@@ -128,7 +129,7 @@ export class Proxmox {
     const answer = await (method === 'POST' || method === 'PUT'
       ? exchange(this.provider, method, path, form)
       : exchange(this.provider, method, form ? `${path}?${form}` : path));
-    const body = jsonIn(answer);
+    const body = jsonIn(answer) as Body | undefined;
     if (answer.status === 200 && body) return body.data as T;
     throw this.refusal(answer, body);
   }
@@ -171,14 +172,6 @@ interface Body {
   data: unknown;
   message?: string;
   errors?: Record<string, string>;
-}
-
-function jsonIn({ body }: Answer): Body | undefined {
-  try {
-    return JSON.parse(body) as Body;
-  } catch {
-    return undefined;
-  }
 }
 
 /** The text is all that tells Proxmox's refusals apart. */

@@ -5,7 +5,7 @@ import { type Failure, GarboardError } from '../../shared/errors';
 import type { ClusterAccess } from '../../shared/kubernetes/access';
 import type { Progress } from '../../shared/progress';
 import type { Survey } from '../../shared/workloads/finding';
-import { CRD, isCore, keyOf, type Manifest, type ObjectRef } from '../../shared/workloads/objects';
+import { holdsOthers, keyOf, type Manifest, type ObjectRef } from '../../shared/workloads/objects';
 import type { AppRecord } from '../../shared/workloads/record';
 import type { Prerequisite } from '../../shared/workloads/wish';
 import type { Connect } from '../kubernetes/connect';
@@ -84,7 +84,6 @@ export function workloadActivities(connect: Connect): WorkloadActivities {
         if (!namesakes.has(anywhere(ref)) || (await objects.isNamespaced(ref)))
           await objects.remove(ref).catch(blaming(ref));
       };
-      const holdsOthers = (ref: ObjectRef): boolean => isCore(ref, 'Namespace') || ref.kind === CRD;
       await pLimit(REQUESTS_AT_ONCE).map(
         refs.filter((ref) => !holdsOthers(ref)),
         remove,

@@ -5,7 +5,7 @@ import { sameJson } from '../../shared/json';
 import { type Progress, progressOf } from '../../shared/progress';
 import { compare, type Finding } from '../../shared/workloads/finding';
 import { openManifest, secretValuesOf } from '../../shared/workloads/manifests';
-import { CRD, describeObject, isCore, type Manifest, refOf } from '../../shared/workloads/objects';
+import { CRD, describeObject, holdsOthers, isCore, type Manifest, refOf } from '../../shared/workloads/objects';
 import { secretManifest, withEncodedData } from '../../shared/workloads/secrets';
 import { type Prerequisite, refOfPrerequisite } from '../../shared/workloads/wish';
 import { isTransient } from '../kubernetes/errors';
@@ -55,13 +55,12 @@ export async function applyPrerequisites(
   manifests: Manifest[],
   namespaces: string[],
 ): Promise<Progress> {
-  const isGround = (manifest: Manifest): boolean => isCore(manifest, 'Namespace') || manifest.kind === CRD;
-  const ground = await applyInOrder(objects, manifests.filter(isGround));
+  const ground = await applyInOrder(objects, manifests.filter(holdsOthers));
   if (!ground.done) return { ...ground, retryAfterMs: 100 };
   for (const name of namespaces) await objects.createNamespace(name);
   const rest = await applyInOrder(
     objects,
-    manifests.filter((manifest) => !isGround(manifest)),
+    manifests.filter((manifest) => !holdsOthers(manifest)),
   );
   return { ...rest, retryAfterMs: 1000 };
 }

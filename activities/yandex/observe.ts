@@ -1,8 +1,8 @@
 // Reads what exists of a cluster. It changes nothing.
+import { sortedSet } from '../../shared/lists';
 import { resourcesOf } from '../../shared/yandex/accounts';
 import { markOf } from '../../shared/yandex/mark';
 import type { AccessBinding, Cluster, ServiceAccount } from '../../shared/yandex/messages';
-import { asSet } from '../../shared/yandex/settings';
 import type { Grant, Observed, YandexState } from '../../shared/yandex/state';
 import type { YandexClient } from './client';
 import { ifAbsent } from './errors';
@@ -21,7 +21,7 @@ export interface Search {
 
 export async function observe(client: YandexClient, search: Search): Promise<Observed> {
   const { mark, state, folder, name } = search;
-  const folders = asSet([folder, ...(state.folders ?? [])]);
+  const folders = sortedSet([folder, ...(state.folders ?? [])]);
   const inFolders = async <T>(list: (folder: string) => Promise<T[]>): Promise<T[]> =>
     (await Promise.all(folders.map(list))).flat();
   // With accounts given by id, Garboard needs no right to read accounts or roles.
@@ -73,7 +73,7 @@ async function unlisted(
     client
       .call<ServiceAccount>(`service account ${serviceAccountId}`, 'serviceAccount.get', { serviceAccountId })
       .catch(ifAbsent);
-  const missing = asSet(ids).filter((id) => !listed.some((account) => account.id === id));
+  const missing = sortedSet(ids).filter((id) => !listed.some((account) => account.id === id));
   return (await Promise.all(missing.map(read))).filter((account) => account !== undefined);
 }
 

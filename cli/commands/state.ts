@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import type { Command } from 'commander';
 import { GarboardError } from '../../shared/errors';
+import { jsonIn } from '../../shared/json';
 import { parseExport, requireStrong, type StateExport } from '../../shared/state-export';
 import { nameOfFile, readText, STDIN, systemCause } from '../input/text';
 import { askUnseen, canAsk } from '../output/question';
@@ -40,21 +41,13 @@ async function exportState(name: string, options: OutputOptions & { file?: strin
 }
 
 async function importState(options: OutputOptions & { file: string }): Promise<void> {
-  const exported = parseExport(parseJson(await readText(options.file)), nameOfFile(options.file));
+  const exported = parseExport(jsonIn(await readText(options.file)), nameOfFile(options.file));
   const { cluster, exportedAt } = exported;
   const document = { export: exported, passphrase: await readPassphrase({ isNew: false }) };
   const service = await Service.connect();
   const result = await service.json({ method: 'POST', path: ['clusters', cluster, 'import'], document });
   await printResult(result, options, () => [`Imported ${cluster} as it was at ${exportedAt}.`]);
   hint(`If another service still has it, run \`garboard forget ${cluster}\` there.`);
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 async function readPassphrase({ isNew }: { isNew: boolean }): Promise<string> {

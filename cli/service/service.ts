@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Problem } from '../../shared/api';
 import { GarboardError, messageOf } from '../../shared/errors';
+import { jsonIn } from '../../shared/json';
 import { exit, isExiting } from '../exit';
 import { type Endpoint, findEndpoint, type Release } from './endpoint';
 import { type Request, type Response, send } from './http';
@@ -133,10 +134,6 @@ export class Service {
 }
 
 function problemIn(text: string): Problem | undefined {
-  try {
-    const problem = JSON.parse(text) as Problem;
-    return typeof problem.detail === 'string' ? problem : undefined;
-  } catch {
-    return undefined;
-  }
+  const problem = jsonIn(text) as Problem | undefined;
+  return typeof problem?.detail === 'string' ? problem : undefined;
 }

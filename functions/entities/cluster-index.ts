@@ -1,3 +1,4 @@
+import { sortedSet } from '../../shared/lists';
 import type { Entity } from './entity';
 
 export const INDEX_KEY = 'all';
@@ -8,7 +9,7 @@ export const clusterIndex = {
   initial: (): { names: string[] } => ({ names: [] }),
   operations: {
     add(state, name: string): void {
-      state.names = [...new Set([...state.names, name])].sort();
+      state.names = sortedSet([...state.names, name]);
     },
   },
 } satisfies Entity<{ names: string[] }>;

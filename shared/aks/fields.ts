@@ -1,6 +1,7 @@
 // One list of fields gives a resource's first body, its differences from the document, and the edits that mend them.
 import type { FieldChange } from '../api';
 import { isRecord, mapStrings, sameJson } from '../json';
+import { sortedSet } from '../lists';
 import { keyIn } from './resources';
 
 export interface Field {
@@ -68,7 +69,7 @@ export function valueAt(root: unknown, path: string[]): unknown {
 /** Azure changes case and order, and leaves out what is empty or off. */
 export function loosely(value: unknown): unknown {
   const lower = mapStrings(value, (text) => text.toLowerCase());
-  if (Array.isArray(lower)) return lower.length > 0 ? [...new Set(lower)].sort() : null;
+  if (Array.isArray(lower)) return lower.length > 0 ? sortedSet(lower) : null;
   return lower || null;
 }
 

@@ -119,7 +119,7 @@ function ingressAnnotations(port: Port): Record<string, string | undefined> | un
   });
 }
 
-export function hasTls(port: Port): boolean {
+function hasTls(port: Port): boolean {
   return Boolean(port.cert_manager_issuer ?? port.cert_manager_cluster_issuer ?? port.tls_secret_name);
 }
 

@@ -2,6 +2,7 @@
 import type { V1Affinity, V1Container, V1PodTemplateSpec, V1Probe, V1Volume } from '@kubernetes/client-node';
 import { digestOf, isRecord } from '../json';
 import { isDnsLabel } from '../kubernetes/syntax';
+import { sortedSet } from '../lists';
 import { PROBE_DEFAULTS } from './container-schema';
 import { type Container, containersOf, inOrder, resourcesOf, typeOfProbe } from './containers';
 import { type App, DEFAULTS, type Mount, MOUNT_INPUTS, type Probe } from './spec';
@@ -53,7 +54,7 @@ export function podTemplateOf(app: App): V1PodTemplateSpec {
       restartPolicy: 'Always',
       terminationGracePeriodSeconds: 30,
       dnsPolicy: 'ClusterFirst',
-      imagePullSecrets: unlessEmpty([...new Set(app.image_pull_secrets)].sort().map((name) => ({ name }))),
+      imagePullSecrets: unlessEmpty(sortedSet(app.image_pull_secrets).map((name) => ({ name }))),
       hostAliases: unlessEmpty(inOrder(app.host_aliases).map(([ip, hostnames]) => ({ ip, hostnames }))),
       nodeSelector: unlessEmpty(app.node_selector),
       affinity: affinityOf(app),

@@ -125,7 +125,7 @@ export function checkServersAgree(nodes: K3sNode[], places: Places): Failure[] {
 }
 
 /** All the rules above, for a cluster with these ranges. */
-export function checkCluster(cluster: K3sCluster, fixed: FixedSettings, places: Places): Failure[] {
+function checkCluster(cluster: K3sCluster, fixed: FixedSettings, places: Places): Failure[] {
   const { nodes } = cluster;
   return [
     ...checkServerCount(nodes.filter((node) => node.role === 'server').length, ['spec', 'servers']),

@@ -1,5 +1,6 @@
 // Annotations, labels and taints: Garboard sets its own keys, removes those that it set before, and keeps the rest.
 import type { FieldChange } from '../api';
+import { sortedSet } from '../lists';
 import type { FieldKeys, NodeFields, Taint } from './node';
 
 export const NO_KEYS: FieldKeys = { annotations: [], labels: [], taints: [] };
@@ -76,8 +77,4 @@ function forEachKind(keys: (kind: Kind) => string[]): FieldKeys {
     labels: sortedSet(keys('labels')),
     taints: sortedSet(keys('taints')),
   };
-}
-
-function sortedSet(keys: string[]): string[] {
-  return [...new Set(keys)].sort();
 }

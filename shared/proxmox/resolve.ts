@@ -12,7 +12,7 @@ import type { Vm } from './vms';
 const PASSING_TAINTS = ['node.cilium.io/agent-not-ready', 'node.cloudprovider.kubernetes.io/uninitialized'];
 
 /** The `k3s` document that would ask for the same. `fixed` is what a cluster that exists was founded with. */
-export function k3sSpecOf(spec: ProxmoxSpec, vms: Vm[], fixed?: FixedSettings): K3sSpec {
+function k3sSpecOf(spec: ProxmoxSpec, vms: Vm[], fixed?: FixedSettings): K3sSpec {
   const connection = definedOnly({ private_key: spec.private_ssh_key, ...spec.connection });
   const nodes = (role: Role): Record<string, NodeSpec> => {
     const flags = flagsFor(role, spec);

@@ -36,6 +36,11 @@ export function isCore(ref: Pick<ObjectRef, 'apiVersion' | 'kind'>, kind: string
   return ref.kind === kind && ref.apiVersion === 'v1';
 }
 
+/** Other objects live in it or are of its kind, so it is made first and deleted last. */
+export function holdsOthers(ref: Pick<ObjectRef, 'apiVersion' | 'kind'>): boolean {
+  return isCore(ref, 'Namespace') || ref.kind === CRD;
+}
+
 export function without<T extends ObjectRef>(refs: T[], others: ObjectRef[]): T[] {
   const keys = new Set(others.map(keyOf));
   return refs.filter((ref) => !keys.has(keyOf(ref)));

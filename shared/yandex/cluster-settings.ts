@@ -1,12 +1,13 @@
 // A cluster's settings: from a document, from the cloud, and into requests.
 import { definedOnly } from '../json';
+import { sortedSet } from '../lists';
 import { parseCidr } from '../network';
 import type { Location } from './inputs';
 import { toMaintenanceWindow, windowsOf, type Window } from './maintenance';
 import { marked } from './mark';
 import type { Cluster, CreateCluster, Labels, Write } from './messages';
 import { CLUSTER_DEFAULTS, type YandexDocument } from './schema';
-import { asSet, NEW, specified, type UpdatePaths } from './settings';
+import { NEW, specified, type UpdatePaths } from './settings';
 import { versionToRun } from './version';
 
 export interface AccountIds {
@@ -94,7 +95,7 @@ export function wantedCluster(
     network_id: spec.network_id,
     ...located(spec.master_locations),
     master_version: versionToRun(spec.master_version, live?.master_version),
-    master_security_group_ids: asSet(spec.master_security_group_ids),
+    master_security_group_ids: sortedSet(spec.master_security_group_ids),
     master_auto_upgrade: spec.master_auto_upgrade ?? true,
     master_maintenance_windows: spec.master_maintenance_windows ?? [],
   };
@@ -120,7 +121,7 @@ export function liveCluster({ master, ipAllocationPolicy: ranges, ...cluster }: 
     // Only its address tells, and a master that is being made, or is stopped, may have none.
     master_public_ip: master?.endpoints?.internalV4Endpoint ? master.endpoints.externalV4Endpoint !== '' : undefined,
     master_version: master?.versionInfo?.currentVersion || undefined,
-    master_security_group_ids: asSet(master?.securityGroupIds),
+    master_security_group_ids: sortedSet(master?.securityGroupIds),
     master_auto_upgrade: master?.maintenancePolicy?.autoUpgrade ?? false,
     master_maintenance_windows: windowsOf(master?.maintenancePolicy?.maintenanceWindow),
   };

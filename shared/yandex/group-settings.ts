@@ -2,13 +2,14 @@
 import { definedOnly } from '../json';
 import type { Taint } from '../kubernetes/node';
 import { formatTaint, parseTaint } from '../kubernetes/syntax';
+import { sortedSet } from '../lists';
 import { DEPLOY_DEFAULTS, GROUP_DEFAULTS, type GroupSpec } from './group-schema';
 import { linesOf, type Location } from './inputs';
 import { toMaintenanceWindow, windowsOf } from './maintenance';
 import { marked } from './mark';
 import type { GroupFields, Labels, NodeGroup, Write } from './messages';
 import type { YandexSpec } from './schema';
-import { asSet, NEW, specified, type UpdatePaths } from './settings';
+import { NEW, specified, type UpdatePaths } from './settings';
 import { versionToRun } from './version';
 
 /** Where these are left out, Yandex chooses. */
@@ -100,12 +101,12 @@ export function wantedGroup(spec: YandexSpec, name: string, mark: string, live?:
     labels: marked(group.labels ?? {}, mark),
     version: versionToRun(group.version ?? spec.master_version, live?.version),
     memory: Math.floor((group.memory ?? GROUP_DEFAULTS.memory) * GB) / GB,
-    node_taints: asSet(group.node_taints),
-    allowed_unsafe_sysctls: asSet(group.allowed_unsafe_sysctls ?? live?.allowed_unsafe_sysctls),
+    node_taints: sortedSet(group.node_taints),
+    allowed_unsafe_sysctls: sortedSet(group.allowed_unsafe_sysctls ?? live?.allowed_unsafe_sysctls),
     metadata: withTidyKeys({ [SSH_KEYS]: keys.join('\n'), ...group.metadata }),
-    security_group_ids: asSet(group.security_group_ids),
-    zones: asSet(locations.map(({ zone }) => zone)),
-    subnet_ids: asSet(locations.map(({ subnet_id }) => subnet_id)),
+    security_group_ids: sortedSet(group.security_group_ids),
+    zones: sortedSet(locations.map(({ zone }) => zone)),
+    subnet_ids: sortedSet(locations.map(({ subnet_id }) => subnet_id)),
   };
 }
 
@@ -121,8 +122,8 @@ export function liveGroup({ nodeTemplate: template, maintenancePolicy: upkeep, .
     labels: group.labels,
     version: group.versionInfo?.currentVersion || undefined,
     node_labels: group.nodeLabels,
-    node_taints: asSet(group.nodeTaints.map((taint) => formatTaint({ ...taint, effect: effectOf(taint.effect) }))),
-    allowed_unsafe_sysctls: asSet(group.allowedUnsafeSysctls),
+    node_taints: sortedSet(group.nodeTaints.map((taint) => formatTaint({ ...taint, effect: effectOf(taint.effect) }))),
+    allowed_unsafe_sysctls: sortedSet(group.allowedUnsafeSysctls),
     platform_id: template?.platformId ?? '',
     metadata: withTidyKeys(template?.metadata ?? {}),
     cores: template?.resourcesSpec?.cores ?? 0,
@@ -134,9 +135,9 @@ export function liveGroup({ nodeTemplate: template, maintenancePolicy: upkeep, .
     preemptible: template?.schedulingPolicy?.preemptible ?? false,
     placement_group_id: template?.placementPolicy?.placementGroupId ?? '',
     nat: (nic ? nic.primaryV4AddressSpec : template?.v4AddressSpec)?.oneToOneNatSpec !== undefined,
-    security_group_ids: asSet(nic?.securityGroupIds),
-    subnet_ids: asSet(nic?.subnetIds.length ? nic.subnetIds : locations.flatMap(({ subnetId }) => subnetId || [])),
-    zones: asSet(locations.map(({ zoneId }) => zoneId)),
+    security_group_ids: sortedSet(nic?.securityGroupIds),
+    subnet_ids: sortedSet(nic?.subnetIds.length ? nic.subnetIds : locations.flatMap(({ subnetId }) => subnetId || [])),
+    zones: sortedSet(locations.map(({ zoneId }) => zoneId)),
     network_acceleration_type: specified(template?.networkSettings?.type).toLowerCase() || 'standard',
     container_runtime_type: specified(template?.containerRuntimeSettings?.type).toLowerCase(),
     ...scaleOf({
@@ -236,6 +237,6 @@ function scalePolicyOf(scale: Scale): GroupFields['scalePolicy'] {
 
 /** The order of keys and the blank lines between them mean nothing, and must not remake the nodes. */
 function withTidyKeys({ [SSH_KEYS]: written = '', ...metadata }: Labels): Labels {
-  const keys = asSet(linesOf(written)).join('\n');
+  const keys = sortedSet(linesOf(written)).join('\n');
   return keys ? { ...metadata, [SSH_KEYS]: keys } : metadata;
 }

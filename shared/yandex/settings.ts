@@ -1,5 +1,6 @@
 // Wanted and live resources are compared as settings: flat, under the names of the inputs, with every set in order.
 import type { FieldChange } from '../api';
+import { sortedSet } from '../lists';
 import { differences } from '../plan';
 
 /** For each setting, the path that updates it. `NEW`: only a new resource can have another value. */
@@ -27,12 +28,8 @@ export function compare<Settings extends object>(
   return {
     fields: changed.flatMap(({ fields }) => fields),
     fixed: changed.flatMap(({ path, fields }) => (path === NEW ? fields : [])),
-    paths: asSet(changed.flatMap(({ path }) => path ?? [])),
+    paths: sortedSet(changed.flatMap(({ path }) => path ?? [])),
   };
-}
-
-export function asSet(items: string[] = []): string[] {
-  return [...new Set(items)].sort();
 }
 
 /** An enum's name, or nothing for the zero value. */

@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { eventPageSchema, operationSchema, planSchema } from '../../shared/api';
 
-export const KEY = 'key-of-the-scripted-service';
+const KEY = 'key-of-the-scripted-service';
 const TIME = '2026-03-01T10:00:00.000Z';
 
 export function planOf(changes, rest = {}) {

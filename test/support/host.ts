@@ -33,7 +33,7 @@ afterAll(async () => {
 });
 
 /** Stops every host of this test file. That happens by itself after the file's last test. */
-export async function stopHosts(): Promise<void> {
+async function stopHosts(): Promise<void> {
   await Promise.all(hosts.splice(0).map((host) => host.stop()));
 }
 

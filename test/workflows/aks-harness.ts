@@ -6,12 +6,7 @@ import type { Interceptor } from '../../infra/local';
 
 export const CLUSTER = `${GROUP}/providers/Microsoft.ContainerService/managedClusters/demo`;
 export const APPROVED = '?approve=all';
-export const REQUIRED = {
-  name: 'demo',
-  resource_group_name: 'rg-demo',
-  dns_prefix: 'demo',
-  default_pool_name: 'system',
-};
+const REQUIRED = { name: 'demo', resource_group_name: 'rg-demo', dns_prefix: 'demo', default_pool_name: 'system' };
 
 export function aksDocument(spec: object = {}, rest: object = {}): any {
   return {

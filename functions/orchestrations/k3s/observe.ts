@@ -31,7 +31,7 @@ export function inspectionOf({ name, ssh, node }: Target, selinuxWarn: boolean):
   return { ssh, node: name, ips: node?.ips ?? [], setup, selinuxWarn, vipInterface: node?.vipInterface };
 }
 
-export function byAddress(targets: Target[], sightings: Sighting[]): Map<string, Sighting> {
+function byAddress(targets: Target[], sightings: Sighting[]): Map<string, Sighting> {
   return new Map(targets.map(({ ssh }, index) => [addressOf(ssh), sightings[index] as Sighting]));
 }
 

@@ -1,10 +1,10 @@
+import { sortedSet } from '../../../shared/lists';
 import { accountIds } from '../../../shared/yandex/accounts';
 import { createCluster, updateCluster } from '../../../shared/yandex/cluster-settings';
 import { markOf } from '../../../shared/yandex/mark';
 import type { Cluster, ServiceAccount } from '../../../shared/yandex/messages';
 import { includes, without } from '../../../shared/yandex/plan/accounts';
 import { planApply, type ApplyPlan } from '../../../shared/yandex/plan/plan';
-import { asSet } from '../../../shared/yandex/settings';
 import { accessOf, outputsOf, recordOf, type Observed, type YandexState } from '../../../shared/yandex/state';
 import type { Proposal } from '../kind';
 import type { Flow, Run } from '../run';
@@ -42,7 +42,7 @@ export function* proposeApply(run: Run, task: YandexTask): Flow<Proposal> {
 function recordIntent({ run, task: { document, state } }: Site, { accounts }: ApplyPlan): Flow {
   return run.save<YandexState>({
     state: {
-      folders: asSet([...(state.folders ?? []), document.spec.folder_id]),
+      folders: sortedSet([...(state.folders ?? []), document.spec.folder_id]),
       grants: [...accounts.grants, ...without(state.grants ?? [], accounts.grants)],
       borrowed: accounts.borrowed,
     },
@@ -75,7 +75,7 @@ function* recordResult(
   const earlier = without(task.state.grants ?? [], plan.accounts.grants);
   yield* run.save<YandexState>({
     state: {
-      folders: asSet([cluster, ...own].map(({ folderId }) => folderId)),
+      folders: sortedSet([cluster, ...own].map(({ folderId }) => folderId)),
       grants: [...plan.accounts.grants, ...earlier.filter((grant) => includes(grants, grant))],
     },
     status: { version: cluster.master?.versionInfo?.currentVersion },

@@ -45,7 +45,7 @@ export function taintsAgainstInstall(server: K3sNode): Taint[] {
   );
 }
 
-export function ciliumValues({ version, helmFlags, podCidrs, localApiPort, nodes }: Cilium): HelmValues {
+function ciliumValues({ version, helmFlags, podCidrs, localApiPort, nodes }: Cilium): HelmValues {
   const ranges = (family: string): string[] => podCidrs?.filter((range) => familyOf(range) === family) ?? [];
   const [ipv4, ipv6] = [ranges('IPv4'), ranges('IPv6')];
   const pools = {

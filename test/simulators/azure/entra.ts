@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import type { Reply, Request } from './server';
 
 export const TENANT = '7e4a4700-0000-4000-8000-000000000001';
-export const CLIENT = 'c11e4700-0000-4000-8000-000000000002';
+const CLIENT = 'c11e4700-0000-4000-8000-000000000002';
 
 export class Entra {
   readonly secret = `client-secret-${randomUUID()}`;

@@ -12,7 +12,7 @@ export interface Member {
   isLearner?: boolean;
 }
 
-export const nodeNameOf = (member: Member): string | undefined => member.name?.replace(/-[^-]*$/, '');
+const nodeNameOf = (member: Member): string | undefined => member.name?.replace(/-[^-]*$/, '');
 export const addressOf = (member: Member): string => new URL(member.peerURLs[0]!).hostname.replace(/[[\]]/g, '');
 
 /** This server's real etcd. Without `embedded` it plays SQLite: it listens only on loopback and admits nobody. */

@@ -10,7 +10,7 @@ import { localStore, s3Store, type Snapshot, type Store } from './snapshot-store
 const collection = '/apis/k3s.cattle.io/v1/etcdsnapshotfiles';
 const holderLabel = 'etcd.k3s.cattle.io/snapshot-storage-node';
 
-export function scheduleOf(config: Config): string {
+function scheduleOf(config: Config): string {
   const schedule = config.text('etcd-snapshot-schedule-cron') ?? '0 */12 * * *';
   const seconds = /^@every (\d+)s$/.exec(schedule)?.[1];
   return seconds ? `*/${seconds} * * * * *` : schedule;
