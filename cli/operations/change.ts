@@ -48,7 +48,6 @@ export async function change(request: ChangeRequest, options: ChangeOptions): Pr
       'Run `garboard serve` first, or set GARBOARD_URL.',
     );
   }
-  if (request.query?.replace !== undefined && targets.length > 1) throw usageError('--replace', 'takes one document');
 
   const operations: Operation[] = [];
   try {

@@ -9,7 +9,7 @@ import { namedTarget, type Target } from './start';
  * as it is stored. Files are checked before the service is reached.
  */
 export async function openTargets(
-  options: InputOptions,
+  options: InputOptions & { replace?: string },
   name?: string,
 ): Promise<{ service: Service; targets: Target[] }> {
   if (!options.file) {
@@ -21,6 +21,8 @@ export async function openTargets(
     ({ document }) => name === undefined || [document.name, identityOf(document)].includes(name),
   );
   if (wanted.length === 0) throw usageError(options.file.join(', '), `no document is named ${name}`);
+  if (options.replace !== undefined && (wanted.length > 1 || wanted[0]?.document.kind === 'app'))
+    throw usageError('--replace', "takes one document, a cluster's");
   const service = await Service.connect();
   return { service, targets: await Promise.all(wanted.map((loaded) => targetOf(service, loaded))) };
 }

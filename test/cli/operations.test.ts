@@ -76,6 +76,15 @@ describe('apply with no terminal', () => {
     expect(stderr).toContain('garboard kubeconfig prod');
   });
 
+  it.each(['plan', 'apply'])('%s refuses --replace for several documents, or an app', async (command) => {
+    const app = 'kind: app\nname: web\ncluster: prod\nspec: { namespace: shop, image: nginx }\n';
+    for (const input of [app, `${k3sDocument()}---\n${app}`]) {
+      const { stderr } = await cli.run([command, '-f', '-', '--replace', 'one'], { input });
+      expect(stderr).toContain("--replace: takes one document, a cluster's");
+    }
+    expect(service.requests).toEqual([]);
+  });
+
   it('shows the plan and the approving command when a loss is refused', async () => {
     service.operation('PUT /clusters/prod', { plan: loss, problem: problemOf('approval-required', 409, 'no') });
     save(cli, 'my cluster.yaml', k3sDocument());
