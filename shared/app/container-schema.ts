@@ -14,22 +14,6 @@ export const PROBE_DEFAULTS = { initial_delay_seconds: 5, timeout_seconds: 5, pe
 export const DEFAULT_REQUESTS = { cpu: '0.1', memory: '128Mi' };
 export const DEFAULT_LIMITS = { cpu: '0.2', memory: '256Mi' };
 
-<<<<<<< HEAD
-=======
-/** A password in a plain variable stays out of histories and plans too. */
-function markVariable(name: string, value: string): string {
-  return isSecretName(name) && !/^(true|false|\d)$/i.test(value) ? markOnce(value) : markWords(value);
-}
-
-/** Marks the credentials in URLs, and in flags such as `--token=…`. */
-export function markWords(words: string): string {
-  return words.replace(/\S+/g, (word) => {
-    const [, flag = '', value = ''] = /^(--?[\w.-]+)=([^$].*)$/.exec(word) ?? [];
-    return flag ? `${flag}=${markVariable(flag, value)}` : markUrlSecrets(word);
-  });
-}
-
->>>>>>> 2259870 (Keep private what no other file uses)
 export function words(): z.ZodType<string[]> {
   const refusal = new Refusal('must be a list, not text', 'For a shell command, write ["sh", "-c", "..."]');
   return z.preprocess(
