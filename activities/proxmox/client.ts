@@ -129,7 +129,7 @@ export class Proxmox {
     const answer = await (method === 'POST' || method === 'PUT'
       ? exchange(this.provider, method, path, form)
       : exchange(this.provider, method, form ? `${path}?${form}` : path));
-    const body = jsonIn(answer) as Body | undefined;
+    const body = jsonIn(answer.body) as Body | undefined;
     if (answer.status === 200 && body) return body.data as T;
     throw this.refusal(answer, body);
   }
