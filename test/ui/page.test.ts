@@ -125,7 +125,9 @@ function inChromium(): void {
     expect(await row('a2').getByRole('row').last().innerText()).toMatch(/become ready\tdone/);
     const done = (await service.follow(id)).filter(({ state }) => state === 'done');
     expect(await page.locator('.bar.done').count()).toBe(done.length);
-    const [first, second] = await Promise.all(['s2', 's3'].map((name) => row(name).getByTitle(/^join/).boundingBox()));
+    const [first, second] = await Promise.all(
+      [/^install/, /^become ready/].map((step) => row('a2').getByTitle(step).boundingBox()),
+    );
     expect(second!.x).toBeGreaterThan(first!.x);
   });
 
