@@ -14,6 +14,7 @@ import {
   LABEL_VALUE_RULE,
   QUALIFIED_NAME_RULE,
 } from '../kubernetes/syntax';
+import { markWords } from './passwords';
 
 export const MAX_INT32 = 2 ** 31 - 1;
 
@@ -42,7 +43,7 @@ export function labels(): z.ZodType<Record<string, string>> {
 }
 
 export function annotations(): z.ZodType<Record<string, string>> {
-  return map(text(), { checkKey: rule(isAnnotationKey, 'a valid annotation key', QUALIFIED_NAME_RULE) });
+  return map(text(markWords), { checkKey: rule(isAnnotationKey, 'a valid annotation key', QUALIFIED_NAME_RULE) });
 }
 
 export function count(minimum = 0): z.ZodType<number> {

@@ -70,6 +70,7 @@ function objectRemoval(ref: ObjectRef, volumes: Survey['volumes']): Change {
     isCore(ref, 'Namespace') && 'everything in it goes',
     isCore(ref, 'Namespace') && claims.length > 0 && `its volumes go: ${someOf(claims, 20)}`,
     isCore(ref, 'PersistentVolumeClaim') && 'its volume goes, unless its class retains it',
+    ref.kind === 'HelmChart' && 'k3s uninstalls its release, which may delete volumes',
     ref.kind === CRD && 'every object of its kind goes',
   ].filter((effect) => typeof effect === 'string');
   return { action: 'delete', ...subjectOf(ref), effects, needsApproval: true };

@@ -32,7 +32,7 @@ export function secretEntrySchema(): z.ZodType<SecretEntry> {
     registry: optional(
       object({
         server: following(rule((value) => /^\S+$/.test(value), 'an address')).describe('Such as `ghcr.io`.'),
-        username: sourced().describe('Who logs in.'),
+        username: sourced(withoutFinalNewline).describe('Who logs in.'),
         password: secret().describe('Their password or token.'),
       }),
       'Or registry credentials, for `image_pull_secrets`.',

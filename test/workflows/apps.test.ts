@@ -154,6 +154,14 @@ test('moving an app needs approval, and a namespace that is in use outlives its 
   expect([...api.objects.keys()]).toEqual(['Namespace next', 'ServiceAccount next/web', 'Deployment next/web']);
 });
 
+test("a plan says that a HelmChart's release goes with it", async () => {
+  const chart = { apiVersion: 'helm.cattle.io/v1', kind: 'HelmChart', metadata: { name: 'db' } };
+  await service.apply(cluster({ manifests: [chart] }));
+  expect((await service.plan(cluster())).changes).toMatchObject([
+    { action: 'delete', effects: [expect.stringContaining('may delete volumes')], needsApproval: true },
+  ]);
+});
+
 test('a plan says when the API is out of reach, and an adoption that no plan showed is not made', async () => {
   api.foreign.add('Deployment shop/web');
   const document = cluster({ adopt: true, apps: [listed('web')] });

@@ -1,5 +1,6 @@
 import { parseDocument } from '../../../shared/document/parse';
 import { unmark } from '../../../shared/secrets';
+import { secretEntrySchema } from '../../../shared/workloads/secrets';
 import { appDocument, errorsOf, rendered } from './documents';
 
 const two = { image: { api: 'a:1', worker: 'w:1' } };
@@ -154,6 +155,12 @@ describe("a cluster's workloads", () => {
     ];
     const { items } = rendered(external({ secrets, manifests: [secret({ key: 'hunter22' })] }));
     expect(items.map((it: any) => it.stringData)).toEqual([{ '.dockerconfigjson': '(secret)' }, { key: '(secret)' }]);
+  });
+
+  test("a registry's user name loses the newline that ends its file", () => {
+    const registry = { server: 'ghcr.io', username: 'ci\n', password: 'hunter22\n' };
+    const entry = secretEntrySchema().parse({ name: 'pull', namespace: 'shop', registry });
+    expect(unmark(entry).registry).toEqual({ server: 'ghcr.io', username: 'ci', password: 'hunter22' });
   });
 
   test('a file of several lines and an empty value reach their Secret unchanged', () => {

@@ -237,3 +237,11 @@ test('passwords in plain variables are masked', () => {
     'true',
   ]);
 });
+
+test('passwords in annotations are masked', () => {
+  const annotations = { 'example.com/auth-url': 'https://app:hunter22@sso/check?token=abc', note: 'as it is' };
+  expect(podOf({ annotations }).metadata.annotations).toEqual({
+    'example.com/auth-url': 'https://app:(secret)@sso/check?token=(secret)',
+    note: 'as it is',
+  });
+});
