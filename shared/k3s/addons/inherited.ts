@@ -1,7 +1,8 @@
 // An adopted cluster's kube-vip and Cilium were installed another way, and a second install would fight the first.
 import { serverWithData, type Situation } from '../plan/situation';
+import { retiredManifests } from './retired';
 
-/** Takes those add-ons out of the cluster's manifests. */
+/** Takes those add-ons out of the cluster's manifests, and empties those that were turned off. */
 export function leavingInherited<Seen extends Situation>(situation: Seen): Seen {
   const { cluster, state, clusterId } = situation;
   const facts = state.founded ? undefined : serverWithData(situation)?.facts;
@@ -9,7 +10,7 @@ export function leavingInherited<Seen extends Situation>(situation: Seen): Seen 
   const inherited = Object.keys(cluster.manifests).filter((name) =>
     adopted ? !(name in adopted.manifests) : state.inherited?.includes(name),
   );
-  if (inherited.length === 0) return situation;
-  const manifests = Object.fromEntries(Object.entries(cluster.manifests).filter(([name]) => !inherited.includes(name)));
-  return { ...situation, cluster: { ...cluster, manifests, inherited } };
+  const own = Object.entries(cluster.manifests).filter(([name]) => !inherited.includes(name));
+  const manifests = { ...Object.fromEntries(own), ...retiredManifests(situation) };
+  return { ...situation, cluster: { ...cluster, manifests, ...(inherited.length > 0 && { inherited }) } };
 }
