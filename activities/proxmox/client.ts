@@ -20,7 +20,13 @@ export interface Resource {
   name?: string;
   template?: number;
   pool?: string;
+  tags?: string;
 }
+
+/** A VM, a container or a template. */
+export type Guest = Resource & { vmid: number };
+
+export const isGuest = (resource: Resource): resource is Guest => resource.vmid !== undefined;
 
 /** Proxmox has begun a task, or has nothing to name as it is already done. */
 export type Begun = string | null;

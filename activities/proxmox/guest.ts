@@ -5,9 +5,9 @@ import { keyLines, keyMaterial } from '../../shared/proxmox/vm-config';
 import { quote } from '../../shared/shell';
 import type { SshTarget } from '../../shared/ssh/target';
 import type { Scope } from '../scope';
-import { readPrivateKey } from '../ssh/private-key';
 import type { Ssh } from '../ssh/ssh';
 import authorizeKeys from './authorize-keys.sh';
+import { readLoginKey } from './login';
 
 export interface Guest {
   name: string;
@@ -41,8 +41,7 @@ export async function replaceKeys(
   keys: { original: string; wanted: string },
   scope: Scope,
 ): Promise<void> {
-  const { privateKey, passphrase } = await scope.secrets.reveal(guest.ssh);
-  const reading = privateKey ? await readPrivateKey(privateKey, passphrase) : undefined;
+  const reading = await readLoginKey(guest.ssh, scope);
   const own = reading && 'key' in reading ? reading.key.getPublicSSH().toString('base64') : '';
   const values = {
     user: guest.ssh.user,

@@ -5,7 +5,7 @@ import { sameJson } from '../../shared/json';
 import type { Source } from '../../shared/proxmox/estate';
 import type { Alteration, Goal } from '../../shared/proxmox/goals';
 import { withTags } from '../../shared/proxmox/revision';
-import { withMark, type VmRef } from '../../shared/proxmox/state';
+import { isUnfinished, UNFINISHED, withMark, type VmRef } from '../../shared/proxmox/state';
 import { disksIn, disksToGrow, firstConfig, hardwareIn, newDisks, tagsIn } from '../../shared/proxmox/vm-config';
 import { nodeNameOf, type Vm } from '../../shared/proxmox/vms';
 import type { Begun, Proxmox } from './client';
@@ -14,8 +14,6 @@ import { findVm, type Found } from './find';
 /** `begin` gives undefined if it is not this VM's turn yet. */
 export type Move = 'done' | 'lost-id' | { waitFor: string } | { purpose: string; begin(): Promise<Begun | undefined> };
 
-/** Stands in a clone's description until it is configured. */
-const UNFINISHED = 'Being set up.';
 /** More only wait for each other's storage lock, until they time out. */
 const CLONES_AT_ONCE = 2;
 const SHUTDOWN_SECONDS = 120;
@@ -75,7 +73,7 @@ function cloning(api: Proxmox, ref: VmRef, { title, pool, image }: Vm, source: S
 
 function finishing(api: Proxmox, ref: VmRef, found: Found, vm: Vm): Move {
   const { description, digest } = found.config;
-  if (!String(description).includes(UNFINISHED)) return altering(api, found, { disks: vm.disks });
+  if (!isUnfinished(description)) return altering(api, found, { disks: vm.disks });
   if (found.host !== vm.host) {
     return { purpose: `move the VM to ${vm.host}`, begin: () => api.migrate(found, vm.host, vm.storage) };
   }

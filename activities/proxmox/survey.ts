@@ -5,9 +5,10 @@ import { findRecorded } from '../../shared/proxmox/plan';
 import type { Provider } from '../../shared/proxmox/provider';
 import { allows, EVERY_VM, lackOfRights, on } from '../../shared/proxmox/rights';
 import { markIn, type VmRecord } from '../../shared/proxmox/state';
-import { addressesIn, keysDigest, keysIn, type VmConfig } from '../../shared/proxmox/vm-config';
+import { keysDigest, keysIn, type VmConfig } from '../../shared/proxmox/vm-config';
 import { nodeNameOf } from '../../shared/proxmox/vms';
-import type { Proxmox, Resource } from './client';
+import { addressesOf } from './addresses';
+import { type Guest, isGuest, type Proxmox } from './client';
 import { hidden } from './find';
 
 export interface SurveyInput {
@@ -16,11 +17,11 @@ export interface SurveyInput {
   wanted: string[];
   replace: string[];
   images: string[];
+  /** Not read: what an input holds in plain is not redacted from the result, should a password be the same word. */
+  names?: string[];
   /** An address that kube-vip is about to take. */
   newVip?: string;
 }
-
-type Guest = Resource & { vmid: number };
 
 const COMPARED =
   /^(cores|sockets|memory|cpu|tags|boot|scsihw|nameserver|searchdomain|protection|lock|net0|ipconfig0|(virtio|scsi|sata|ide)\d+)$/;
@@ -36,7 +37,7 @@ export async function survey(api: Proxmox, input: SurveyInput): Promise<Estate> 
   const hosts = resources
     .filter(({ type }) => type === 'node')
     .map(({ node, status }) => ({ name: node, online: status === 'online' }));
-  const guests = resources.filter((resource): resource is Guest => resource.vmid !== undefined);
+  const guests = resources.filter(isGuest);
   await requireVisible(api, records, guests);
 
   const online = hosts.filter((host) => host.online).map(({ name }) => name);
@@ -59,11 +60,11 @@ export async function survey(api: Proxmox, input: SurveyInput): Promise<Estate> 
   const others = guests.filter(({ vmid, node }) => !ours.has(vmid) && online.includes(node));
   const [templates, taken, storages, pools] = await Promise.all([
     readTemplates(api, guests, input.images, online),
-    addressesOf(api, others),
+    Promise.all(others.map((it) => addressesOf(api, it))),
     storagesOf(api, online),
     poolsOf(api, rights),
   ]);
-  return { ...estate, supplies: { templates, taken, storages, pools } };
+  return { ...estate, supplies: { templates, taken: taken.flat(), storages, pools } };
 }
 
 async function requireVisible(api: Proxmox, records: SurveyInput['records'], guests: Guest[]): Promise<void> {
@@ -96,12 +97,6 @@ async function readTemplates(api: Proxmox, guests: Guest[], images: string[], on
   const isWanted = ({ name = '' }: Guest): boolean => images.includes(name);
   const others = templates.filter((it) => !isWanted(it));
   return [...(await readAll(api, templates.filter(isWanted), online)), ...(await readAll(api, others, []))];
-}
-
-async function addressesOf(api: Proxmox, guests: Guest[]): Promise<string[]> {
-  const machines = guests.filter(({ template }) => !template);
-  const configs = await Promise.all(machines.map(({ node, vmid, type }) => api.config({ host: node, vmid }, type)));
-  return configs.flatMap((config) => addressesIn(config ?? {}));
 }
 
 async function storagesOf(api: Proxmox, hosts: string[]): Promise<Supplies['storages']> {

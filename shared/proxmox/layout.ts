@@ -45,6 +45,10 @@ export function layOut(spec: ProxmoxSpec, ground = EMPTY): Layout {
   return { vms, failures };
 }
 
+export function isBelowStartIndex(ip: string, group: Group): boolean {
+  return group.startIndex !== undefined && numberOf(ip) < startOf(group, new Map());
+}
+
 /** Where the Terraform module starts to count. */
 function startOf({ role, spec: { subnet, gw }, startIndex }: Group, afterMasters: Map<string, number>): number {
   const [first, last] = rangeOf(subnet);

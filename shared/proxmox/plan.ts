@@ -3,7 +3,7 @@ import { invalidAt, suggestName } from '../document/findings';
 import { refuseAll, type Failure } from '../errors';
 import { cidrContains } from '../network';
 import type { Estate, LiveVm, Source } from './estate';
-import { layOut } from './layout';
+import { isBelowStartIndex, layOut } from './layout';
 import { revise, type Kept, type VmRevision } from './revision';
 import { EVERY_VM, lackOfRights, on, type Need } from './rights';
 import type { ProxmoxSpec } from './schema';
@@ -135,7 +135,8 @@ function placeOf({ name, record, found }: Death, group: Group | undefined, situa
   if (!group || (found && !situation.replace.includes(name))) return { ip, host };
   const { subnet, gw, node } = group.spec;
   const { api_vip, proxmox_nodes } = situation.spec;
-  const isUsable = cidrContains(subnet, ip) && ![gw, api_vip, ...(situation.estate.supplies?.taken ?? [])].includes(ip);
+  const taken = [gw, api_vip, ...(situation.estate.supplies?.taken ?? [])];
+  const isUsable = cidrContains(subnet, ip) && !isBelowStartIndex(ip, group) && !taken.includes(ip);
   return { ip: isUsable ? ip : undefined, host: (node ? [node] : proxmox_nodes).includes(host) ? host : undefined };
 }
 

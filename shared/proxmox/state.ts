@@ -41,6 +41,13 @@ export interface VmRef {
   mark: string;
 }
 
+/** Stands in a clone's description until it is configured. */
+export const UNFINISHED = 'Being set up.';
+
+export function isUnfinished(description: unknown): boolean {
+  return markIn(description) !== undefined && String(description).includes(UNFINISHED);
+}
+
 const MARK = /^Managed by Garboard: (\S+)\s*$/m;
 
 /** Tells a VM from every other, also from an earlier one of its own name. */

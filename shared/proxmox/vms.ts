@@ -1,11 +1,12 @@
 // The VMs that a document asks for.
 import type { Path } from '../errors';
 import type { Role } from '../k3s/cluster';
+import { sortedSet } from '../lists';
 import { prefixLength } from '../network';
 import type { SecretRef } from '../secrets';
 import { DEFAULT_TAGS, DISK_DEFAULTS, type DiskSpec, GROUP_DEFAULTS, type GroupSpec } from './group-schema';
 import { DEFAULTS, type ProxmoxSpec } from './schema';
-import type { Hardware } from './vm-config';
+import { type Hardware, tagsIn } from './vm-config';
 
 /** The masters, or one pool. */
 export interface Group {
@@ -59,6 +60,10 @@ export interface Vm extends Place {
 
 export const nodeNameOf = (title: string): string => title.toLowerCase();
 
+export function clusterTagOf({ cluster_name = DEFAULTS.cluster_name }: ProxmoxSpec): string {
+  return `cluster-${cluster_name}`;
+}
+
 export function groupsOf(spec: ProxmoxSpec): Group[] {
   const { cluster_name: cluster = DEFAULTS.cluster_name, masters, pools = [] } = spec;
   const numbered = (stem: string, count: number): string[] =>
@@ -69,7 +74,7 @@ export function groupsOf(spec: ProxmoxSpec): Group[] {
       spec: masters,
       path: ['spec', 'masters'],
       titles: numbered('control', spec.ha_control_plane ? 3 : 1),
-      tags: [...(masters.tags ?? DEFAULT_TAGS.server), `cluster-${cluster}`, 'control-node'],
+      tags: [...(masters.tags ?? DEFAULT_TAGS.server), clusterTagOf(spec), 'control-node'],
       startIndex: masters.master_start_index,
     },
     ...pools.map((pool, index): Group => ({
@@ -77,7 +82,7 @@ export function groupsOf(spec: ProxmoxSpec): Group[] {
       spec: pool,
       path: ['spec', 'pools', index],
       titles: numbered(`${pool.name}-worker`, pool.workers ?? 1),
-      tags: [...(pool.tags ?? DEFAULT_TAGS.agent), `cluster-${cluster}`, `${pool.name}-pool`, 'worker-node'],
+      tags: [...(pool.tags ?? DEFAULT_TAGS.agent), clusterTagOf(spec), `${pool.name}-pool`, 'worker-node'],
       startIndex: pool.worker_start_index,
     })),
   ];
@@ -88,6 +93,16 @@ export function disksOf({ disks = [{}] }: GroupSpec): Disk[] {
     const { type, id, ...rest } = { ...DISK_DEFAULTS, ...disk };
     return { slot: `${type}${id}`, sized: 'size' in disk, ...rest };
   });
+}
+
+/** The hosts, pools, storages, bridges and tags that a document names. */
+export function namesIn(spec: ProxmoxSpec): string[] {
+  const ofGroups = groupsOf(spec).flatMap(({ spec: group, tags }) => [
+    ...[group.node, group.pool, group.bridge].flatMap((name) => name ?? []),
+    ...disksOf(group).map(({ storage }) => storage),
+    ...tagsIn(tags.join()),
+  ]);
+  return sortedSet([...spec.proxmox_nodes, ...ofGroups]);
 }
 
 export function bootDevices(boot: string): string[] {

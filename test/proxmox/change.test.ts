@@ -113,6 +113,17 @@ describe('changing a cluster on Proxmox', () => {
     expect((await service.plan(document)).changes).toEqual([]);
   });
 
+  test('a higher start index moves a VM only as it is made anew', async () => {
+    const { proxmox, service, documentOf } = await running(web(2));
+
+    await service.apply(documentOf(web(2, { worker_start_index: 50 })), `${APPROVED}&replace=${worker('web', 0)}`);
+
+    expect(placesIn(proxmox).slice(1)).toEqual([
+      'k-web-worker-node-0 pve2 192.0.2.50',
+      'k-web-worker-node-1 pve3 192.0.2.4',
+    ]);
+  });
+
   test('a VM that was deleted by hand is rebuilt, and the stranger that has its id is never touched', async () => {
     const { proxmox, fleet, service, documentOf } = await running(web(1));
     const [places, lost] = [placesIn(proxmox), proxmox.named(worker('web', 0))];
@@ -188,6 +199,19 @@ describe('changing a cluster on Proxmox', () => {
 
     expect(causeOf(operation)).toContain('another VM has 192.0.2.50');
     expect((await service.plan(documentOf(spec))).notes).toEqual([]);
+  });
+
+  test('kube-vip that is turned off leaves an empty manifest, for k3s to delete its objects', async () => {
+    const [api_vip, kube_vip_enable] = ['192.0.2.100', true];
+    const { fleet, service, documentOf } = await running({ api_vip, kube_vip_enable });
+    const manifest = () => fleet.host('192.0.2.2').k3s!.setup.manifests['kube-vip'];
+
+    await service.apply(documentOf({ api_vip }));
+
+    expect(manifest()).toMatch(/^#.*\n$/);
+    expect(await service.plan(documentOf({ api_vip }))).toMatchObject({ changes: [], notes: [] });
+    await service.apply(documentOf({ api_vip, kube_vip_enable }));
+    expect(manifest()).toContain('DaemonSet');
   });
 
   test('stopped VMs are started, and a loss that the plan could not show waits for the next', async () => {

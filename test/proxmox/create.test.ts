@@ -1,7 +1,7 @@
 import { proxmoxActivities } from '../../activities/proxmox/activities';
 import { ALL_PRIVILEGES, cloudInitOf, TOKEN_SECRET } from '../simulators/proxmox';
 import { deliverTwice, record, skipTime } from '../support/host-controls';
-import { master, PASSWORD, pool, PUBLIC_KEY, worker } from './documents';
+import { master, newKeyPair, PASSWORD, pool, PUBLIC_KEY, worker } from './documents';
 import { actionsOf, causeOf, placesIn, startWorld } from './world';
 
 describe('creating a cluster on Proxmox', () => {
@@ -126,6 +126,28 @@ describe('creating a cluster on Proxmox', () => {
     expect(fleet.planes.size).toBe(2);
   });
 
+  test('of two clusters that are planned with one address, the later VM never starts, and then gets another', async () => {
+    const { proxmox, fleet, service, documentOf } = await startWorld();
+    const [slow, quick] = ['pve1', 'pve2'].map((node) =>
+      documentOf({ cluster_name: node, masters: { node } }, { name: node }),
+    );
+    let release = () => {};
+    proxmox.next('qmclone', { hold: new Promise<void>((done) => (release = done)) });
+    const cloning = new Promise<void>(
+      (done) => (proxmox.after = ({ path }) => void (path.endsWith('/clone') && done())),
+    );
+    const id = await service.begin('PUT', 'clusters/pve1', slow);
+    await cloning;
+    await service.apply(quick);
+    release();
+
+    expect(causeOf(await service.ended(id))).toContain('VM 101 was given its address 192.0.2.2 too');
+    await service.apply(slow);
+
+    expect(placesIn(proxmox)).toEqual(['pve1-control-node-0 pve1 192.0.2.3', 'pve2-control-node-0 pve2 192.0.2.2']);
+    expect([fleet.planes.size, fleet.breaches]).toEqual([2, []]);
+  });
+
   test('lock timeouts are tried again, and a warning is shown and is no failure', async () => {
     const { proxmox, service, documentOf } = await startWorld();
     const timeout = "can't lock file '/var/lock/pve-manager/pve-storage-local-lvm' - got timeout";
@@ -245,6 +267,14 @@ describe('creating a cluster on Proxmox', () => {
     expect(actionsOf(await service.plan(documentOf({}, { secrets })))).toContain(`create vm ${master(0)}`);
   });
 
+  test("a VM's password may be the name of its pool and a tag", async () => {
+    const { proxmox, service, documentOf } = await startWorld();
+    proxmox.pools.add('kubernetes');
+    const document = documentOf({ masters: { user_password: 'kubernetes', pool: 'kubernetes', tags: ['kubernetes'] } });
+    await service.apply(document);
+    expect(await service.plan(document)).toMatchObject({ changes: [], notes: [] });
+  });
+
   test('a plan names each VM and makes none', async () => {
     const { proxmox, service, documentOf } = await startWorld();
     const { ca, ...provider } = proxmox.provider;
@@ -285,6 +315,28 @@ describe('before any VM is made', () => {
     for (const [spec, cause] of cases) expect(causeOf(await service.tryApply(documentOf(spec)))).toContain(cause);
 
     expect(proxmox.writes).toEqual([]);
+  });
+
+  test('a login that cannot work is named', async () => {
+    const { proxmox, service, documentOf } = await startWorld();
+    const { privateKey, publicKey } = newKeyPair('open sesame');
+    const specOf = (passphrase: string, ssh_keys: string) => ({
+      private_ssh_key: privateKey,
+      connection: { private_key_passphrase: passphrase },
+      masters: { ssh_keys: `${PUBLIC_KEY}\n${publicKey} me` },
+      pools: [pool('web', 1, { ssh_keys })],
+    });
+    const refusalOf = async (spec: object) => causeOf(await service.tryApply(documentOf(spec)));
+
+    expect(await refusalOf(specOf('open sesame\n', PUBLIC_KEY))).toMatch(
+      /spec.pools\[0\].ssh_keys: lacks the key that Garboard logs in with \(SHA256:/,
+    );
+    expect(await refusalOf(specOf('another phrase', publicKey))).toMatch(
+      /spec.private_ssh_key: .*(passphrase|cannot be read)/,
+    );
+
+    expect(proxmox.writes).toEqual([]);
+    expect((await service.plan(documentOf(specOf('open sesame', publicKey)))).changes).not.toEqual([]);
   });
 
   test('a weak token is told what it lacks', async () => {

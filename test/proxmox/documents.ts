@@ -1,5 +1,16 @@
+import { generateKeyPairSync } from 'node:crypto';
+import { utils, type ParsedKey } from 'ssh2';
+
 export const PUBLIC_KEY = 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIFirst+Key/ForTests ops@example.com';
 export const PASSWORD = 'a planted cloud-init password';
+
+export function newKeyPair(passphrase?: string) {
+  const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+  const locked = passphrase && { cipher: 'aes-128-cbc', passphrase };
+  const pem = privateKey.export({ type: 'sec1', format: 'pem', ...locked }) as string;
+  const key = utils.parseKey(pem, passphrase) as ParsedKey;
+  return { privateKey: pem, publicKey: `${key.type} ${key.getPublicSSH().toString('base64')}` };
+}
 
 export const group = (more = {}) => ({
   image: 'debian',

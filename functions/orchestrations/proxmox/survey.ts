@@ -8,7 +8,7 @@ import type { Provider } from '../../../shared/proxmox/provider';
 import { clusterOn } from '../../../shared/proxmox/resolve';
 import type { ProxmoxDocument } from '../../../shared/proxmox/schema';
 import { placeRecord, type ProxmoxState } from '../../../shared/proxmox/state';
-import { groupsOf, nodeNameOf, type Vm } from '../../../shared/proxmox/vms';
+import { clusterTagOf, type Group, groupsOf, namesIn, nodeNameOf, type Vm } from '../../../shared/proxmox/vms';
 import type { K3sRequest } from '../k3s/apply';
 import type { Task } from '../kind';
 import type { ActivityInput, Call, Flow, Run } from '../run';
@@ -29,7 +29,7 @@ export const providerOf = ({ document }: ProxmoxTask): Provider => document.prov
 export function lookAtProxmox(
   run: Run,
   task: ProxmoxTask,
-  wish: Pick<ActivityInput<'proxmoxSurvey'>, 'wanted' | 'images' | 'replace' | 'newVip'> = {
+  wish: Pick<ActivityInput<'proxmoxSurvey'>, 'wanted' | 'images' | 'replace' | 'newVip' | 'names'> = {
     wanted: [],
     images: [],
     replace: [],
@@ -54,6 +54,7 @@ export function* surveyVms(run: Run, task: ProxmoxTask): Flow<VmSurvey> {
     wanted,
     replace,
     newVip,
+    names: namesIn(spec),
     images: groups.map((group) => group.spec.image),
   });
 
@@ -64,13 +65,25 @@ export function* surveyVms(run: Run, task: ProxmoxTask): Flow<VmSurvey> {
 
   const provider = providerOf(task);
   const [nodes, vms] = [byName(cluster.nodes), byName(plan.vms)];
+  yield* requireLogins(run, groups, plan, nodes);
+  const terms = { provider, clusterTag: clusterTagOf(spec), timeoutMs: cluster.startTimeoutMs };
   const provision = plan.births.map((birth, rank) => {
     const { ssh } = nodes.get(birth.vm.name) as K3sNode;
-    return [birth.vm.name, makeVm({ ...birth, provider, rank, ssh, timeoutMs: cluster.startTimeoutMs })] as const;
+    return [birth.vm.name, makeVm({ ...birth, ...terms, rank, ssh })] as const;
   });
   const dispose = plan.deaths.map((death) => [death.name, disposalOf(provider, death, vms.get(death.name))] as const);
   const machines = { provision: new Map(provision), dispose: new Map(dispose) };
   return { provider, plan, newVip, request: { cluster, state, planOnly, adopt, replace, machines } };
+}
+
+/** A VM that refuses the login looks like one that is still booting, so that is found out before it is made. */
+function* requireLogins(run: Run, groups: Group[], { births }: VmPlan, nodes: Map<string, K3sNode>): Flow {
+  const logins = groups.flatMap(({ path, titles }) => {
+    const vm = births.find((birth) => titles.includes(birth.vm.title))?.vm;
+    const ssh = vm && nodes.get(vm.name)?.ssh;
+    return ssh?.privateKey ? [{ path, ssh, keys: vm?.sshKeys }] : [];
+  });
+  if (logins.length > 0) refuseVms(run.identity.cluster, yield* run.activity.proxmoxCheckLogins({ logins }));
 }
 
 export function disposalOf(provider: Provider, { name, found }: Death, successor?: Vm): Call<void> {

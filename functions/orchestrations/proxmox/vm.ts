@@ -14,6 +14,7 @@ interface Making extends Birth {
   provider: Provider;
   /** Its place among the VMs that are made side by side. */
   rank: number;
+  clusterTag: string;
   ssh: SshTarget;
   timeoutMs: number;
 }
@@ -29,11 +30,26 @@ export function* saveVms(run: Run, vms: Record<string, VmRecord | null>): Flow {
 export const makeVm = workflow('proxmoxMakeVm', function* (run, making: Making): Flow {
   const { provider, vm, ssh, timeoutMs } = making;
   const ref = yield* cloneUnderFreeId(run, making);
+  yield* requireOwnAddress(run, making, ref);
   yield* reach(run, { provider, ref }, 'start the VM', { is: 'running' });
   const remedy = `Check the VM's console, its network and ssh_keys. After a change of those, apply with \`--replace ${vm.name}\`.`;
   yield* run.step(vm.name, 'boot', guestUp(run, { name: vm.name, ssh }, { step: 'boot', timeoutMs, remedy }));
   yield* saveVms(run, { [vm.name]: { ...recordOf(making, ref), made: true } });
 });
+
+/** Another cluster may have been planned at the same moment. The VM holds nothing yet, so it gives way. */
+function* requireOwnAddress(run: Run, { provider, vm, clusterTag }: Making, ref: VmRef): Flow {
+  const { name, title, ip } = vm;
+  const rival = yield* run.activity.proxmoxFindRival({ provider, ref, ip, title, clusterTag });
+  if (!rival) return;
+  yield* run.call(deleteVm({ provider, name, ref, successor: placeRecord(vm) }));
+  throw new GarboardError({
+    code: 'address-taken',
+    subject: name,
+    cause: `VM ${rival} was given its address ${ip} too, so it was deleted without being started`,
+    remedy: 'Apply again, which picks a free address. Clusters that are made at once need start indexes of their own.',
+  });
+}
 
 function recordOf({ vm }: Making, { vmid, mark }: VmRef): VmRecord {
   const { image, user, password, tags } = vm;

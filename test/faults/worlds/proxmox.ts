@@ -1,6 +1,5 @@
-import { generateKeyPairSync } from 'node:crypto';
 import { fleetActivities } from '../../fakes';
-import { PASSWORD, pool, proxmoxSpec } from '../../proxmox/documents';
+import { newKeyPair, PASSWORD, pool, proxmoxSpec } from '../../proxmox/documents';
 import { guestActivities, VmFleet } from '../../proxmox/vm-fleet';
 import { placesIn } from '../../proxmox/world';
 import { ProxmoxSimulator, TOKEN_SECRET } from '../../simulators/proxmox';
@@ -10,8 +9,7 @@ import { planter, type World } from './world';
 export async function proxmoxWorld(): Promise<World> {
   const [proxmox, fleet] = [await ProxmoxSimulator.start(), new VmFleet()];
   proxmox.guests = fleet;
-  const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
-  const private_ssh_key = privateKey.export({ type: 'sec1', format: 'pem' }) as string;
+  const { privateKey: private_ssh_key, publicKey: ssh_keys } = newKeyPair();
   const { planted, plant } = planter();
   const secrets = {
     private_ssh_key,
@@ -23,7 +21,7 @@ export async function proxmoxWorld(): Promise<World> {
     kind: 'proxmox',
     name: 'prod',
     provider: proxmox.provider,
-    spec: proxmoxSpec({ ...secrets, pools }),
+    spec: proxmoxSpec({ ...secrets, masters: { ssh_keys }, pools: pools.map((it) => ({ ...it, ssh_keys })) }),
   });
   return {
     options: { activities: { ...fleetActivities(fleet), ...guestActivities(fleet) } },

@@ -7,8 +7,14 @@ function resources(center: Datacenter): object[] {
   );
   return [
     ...[...center.hosts].map(([node, { online }]) => ({ type: 'node', node, status: online ? 'online' : 'offline' })),
-    ...visible.map(({ vmid, host: node, config: { name, template = 0, lock }, pool, running }) => {
-      const seen = center.hosts.get(node)!.online && { name, template, lock, status: running ? 'running' : 'stopped' };
+    ...visible.map(({ vmid, host: node, config: { name, template = 0, lock, tags }, pool, running }) => {
+      const seen = center.hosts.get(node)!.online && {
+        name,
+        template,
+        lock,
+        tags,
+        status: running ? 'running' : 'stopped',
+      };
       const mayAudit = center.privilegesAt(`/pool/${pool}`).includes('Pool.Audit');
       return { type: 'qemu', vmid, node, pool: mayAudit ? pool : undefined, status: 'unknown', ...seen };
     }),
