@@ -5,6 +5,9 @@ import type { Plan } from '../../shared/api';
 import { authorizedKey, YandexSimulator } from '../simulators/yandex';
 import { skipTime } from '../support/host-controls';
 
+export const KEY = 'ssh-ed25519 AAAAC3Nza admin@example';
+export const autoscaled = { auto_scale: { min: 1, max: 3, initial: 2 } };
+
 export const zone = (letter: string) => ({ zone: `ru-central1-${letter}`, subnet_id: `subnet-${letter}` });
 
 export const cluster = (spec: object = {}, rest: object = {}) => ({
