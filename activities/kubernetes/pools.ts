@@ -9,12 +9,15 @@ import { NODES } from './node-edits';
 
 const PROBE_MS = 5000;
 
+export interface FoundNode {
+  name: string;
+  /** No kubelet answers for it. */
+  dead: boolean;
+}
+
 export interface PoolActivities {
-  /** The nodes that match a label selector. No kubelet answers for a `dead` one. */
-  findNodes(
-    input: { access: ClusterAccess; selector: string },
-    scope: Scope,
-  ): Promise<{ name: string; dead: boolean }[]>;
+  /** The nodes that match a label selector. */
+  findNodes(input: { access: ClusterAccess; selector: string }, scope: Scope): Promise<FoundNode[]>;
   /** Whether the service can use the API, and if not, why. */
   probeApi(input: { access: ClusterAccess }, scope: Scope): Promise<{ obstacle?: string }>;
 }

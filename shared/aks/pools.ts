@@ -38,6 +38,10 @@ export function substituteName(pool: string): string {
   return `${pool.slice(0, 7)}t${sha256(pool).slice(0, 4)}`;
 }
 
+export function nodeSelectorOf(pool: string): string {
+  return `kubernetes.azure.com/agentpool=${pool}`;
+}
+
 /** Of a label or a taint that AKS sets itself. */
 export function isAzures(keyOrTaint: string): boolean {
   return keyOrTaint.startsWith('kubernetes.azure.com/');

@@ -1,9 +1,10 @@
 // What is recorded of an AKS cluster, and what is seen of it.
 import type { ClusterStatus } from '../api';
+import type { Cordons } from '../cloud/cordons';
 import type { AksAccess } from '../kubernetes/access';
 import { nameOf, type LiveCluster, type LivePool, type Resource } from './resources';
 
-export interface AksState {
+export interface AksState extends Cordons {
   /** The id of each resource that Garboard made or adopted, by that id in lower case. */
   resources: Record<string, string>;
   /** Once it has come up, or is adopted. */

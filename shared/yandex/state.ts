@@ -1,4 +1,5 @@
 // What is recorded of a Yandex cluster, and what is seen of it.
+import type { Cordons } from '../cloud/cordons';
 import { definedOnly } from '../json';
 import type { YandexAccess } from '../kubernetes/access';
 import type { YandexProvider } from './credentials';
@@ -16,7 +17,7 @@ export interface Grant {
 }
 
 /** Resources are found by their mark, so the record says only where to look, and holds what can carry no mark. */
-export interface YandexState {
+export interface YandexState extends Cordons {
   folders: string[];
   grants: Grant[];
   /** Ids of the accounts that came with an adopted cluster. They are used, and never changed. */

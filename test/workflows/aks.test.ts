@@ -229,6 +229,45 @@ describe('a pool', () => {
     },
   );
 
+  test('that failed to come back is made anew before the substitute, which has its pods, is drained', async () => {
+    const sized = (vm_size: string) => ({ node_pools: [{ ...work, vm_size }] });
+    await world.apply(sized('Standard_D2s_v5'));
+    world.arm.intercept(/PUT agentPools\/work$/, (proceed) => (world.arm.failOperation(/work$/), proceed()));
+    await world.refusal(sized('Standard_D4s_v5'), APPROVED);
+    const writes = await world.apply(sized('Standard_D2s_v5'), APPROVED);
+    expect(writes.map((line) => line.replace(/workt\w{4}/, 'substitute'))).toEqual([
+      'DELETE agentPools/work',
+      'PUT agentPools/work',
+      'cordon aks-substitute-0',
+      'DELETE agentPools/substitute',
+    ]);
+    await world.expectSettled(sized('Standard_D2s_v5'));
+  });
+
+  test('that was drained but not deleted takes pods again before its substitute goes', async () => {
+    await world.apply({ node_pools: [work] });
+    world.arm.intercept(/DELETE agentPools/, azureError(409, 'ScopeLocked', 'The scope is locked.'));
+    await world.refusal({ node_pools: [{ ...work, max_pods: 50 }] }, APPROVED);
+    const writes = await world.apply({ node_pools: [work] }, APPROVED);
+    expect(writes.join()).toMatch(/^uncordon aks-work-0,cordon aks-(workt\w{4})-0,DELETE agentPools\/\1$/);
+    await world.expectSettled({ node_pools: [work] });
+  });
+
+  test('that gains nodes while it is drained has those drained too, but not for ever', async () => {
+    await world.apply({ node_pools: [{ ...work, enable_auto_scaling: true, min_count: 1, max_count: 9 }] });
+    world.azure.nodes.onCordon = () => world.pool('work').count++;
+    expect(await world.refusal({}, APPROVED)).toContain('work: it keeps gaining nodes');
+    expect(world.arm.writes.filter(({ line }) => line.startsWith('uncordon'))).toHaveLength(5);
+
+    world.pool('work').count = 1;
+    world.azure.nodes.onCordon = () => (world.pool('work').count = 2);
+    expect(await world.apply({}, APPROVED)).toEqual([
+      'cordon aks-work-0',
+      'cordon aks-work-1',
+      'DELETE agentPools/work',
+    ]);
+  });
+
   test('that was the default gives way to one of another name', async () => {
     await world.apply();
     expect(await world.apply({ default_pool_name: 'core' }, APPROVED)).toEqual([

@@ -35,8 +35,8 @@ export const linesOf = ({ changes }: Plan) =>
 export class Harness {
   yandex!: YandexSimulator;
   service!: TestService;
-  /** The node selectors that were drained through Kubernetes. The lab does that on a real API server. */
-  drained: string[] = [];
+  /** Each group has one node, named by its selector. The lab drains a real one. */
+  cordoned = new Set<string>();
   obstacle?: string;
 
   get cloud() {
@@ -47,7 +47,10 @@ export class Harness {
     await this.service?.host.stop();
     const activities = {
       probeApi: async () => ({ obstacle: this.obstacle }),
-      findNodes: async ({ selector }: any) => (this.drained.push(selector), []),
+      findNodes: async ({ selector }: any) => [{ name: selector, dead: false }],
+      cordonNodes: async ({ names }: any) => void this.cordoned.add(names[0]),
+      uncordonNodes: async ({ names }: any) => void this.cordoned.delete(names[0]),
+      drainNode: async () => ({ done: true, waitingFor: {} }),
     };
     this.service = await TestService.start({ settings, activities, ...skipTime(interceptor) });
   }
@@ -105,7 +108,7 @@ export function useHarness(): Harness {
   beforeAll(async () => void (harness.yandex = await YandexSimulator.start()));
   beforeEach(async () => {
     harness.yandex.reset();
-    Object.assign(harness, { drained: [], obstacle: undefined });
+    Object.assign(harness, { cordoned: new Set(), obstacle: undefined });
     await harness.start();
   });
   afterAll(() => harness.yandex.stop());

@@ -7,6 +7,14 @@ const h = useHarness();
 
 const masksOf = (method: string) => h.sent(method).map(({ updateMask }) => updateMask.paths);
 
+async function failAtDeletion(document: { name: string }) {
+  h.yandex.before = ({ method }) => {
+    if (method === 'group.delete') throw new Refusal(status.PERMISSION_DENIED, 'Permission denied');
+  };
+  await h.failure(document);
+  h.yandex.before = undefined;
+}
+
 test('scaling updates one path and keeps the group', async () => {
   await h.apply(cluster({ node_groups: { main: { fixed_scale: { size: 2 } }, auto: autoscaled } }));
   const scaled = cluster({
@@ -101,7 +109,7 @@ test('a replaced group has a substitute before it goes, and ends under its name'
   expect(await h.refusal(sysctls)).toMatch(/node group main: .*out of reach \(no route\)/);
   h.obstacle = undefined;
   await h.apply(sysctls);
-  expect(h.drained).toEqual([`yandex.cloud/node-group-id=${id}`]);
+  expect([...h.cordoned]).toEqual([`yandex.cloud/node-group-id=${id}`]);
   expect(h.cloud.groups).toMatchObject([{ name: 'main', allowedUnsafeSysctls: ['kernel.msg*'] }]);
 });
 
@@ -116,13 +124,35 @@ test('a substitute that fails leaves the old group as it was', async () => {
 
 test('a replacement that is called off half way restores the group and drops the substitute', async () => {
   await h.apply(cluster());
-  h.yandex.before = ({ method }) => {
-    if (method === 'group.delete') throw new Refusal(status.PERMISSION_DENIED, 'Permission denied');
-  };
-  await h.failure(withGroup(autoscaled));
-  h.yandex.before = undefined;
+  await failAtDeletion(withGroup(autoscaled));
   expect((await h.apply(cluster())).join()).toMatch(/^update group main,delete group main-\w{8}$/);
   expect(h.cloud.groups).toMatchObject([{ name: 'main', scalePolicy: { fixedScale: { size: 2 } } }]);
+});
+
+test('a group that was emptied is made anew before the substitute, which has its pods, is drained', async () => {
+  await h.apply(cluster());
+  await failAtDeletion(withGroup({ allowed_unsafe_sysctls: ['kernel.msg*'] }));
+  const next = withGroup({ allowed_unsafe_sysctls: ['kernel.shm*'] });
+  expect((await h.apply(next)).join()).toMatch(
+    /^delete group main,create group main,update group (main-\w{8}),delete group \1$/,
+  );
+  await h.expectSettled(next);
+});
+
+test('an autoscaled group that was drained but not deleted takes pods again, if it is kept', async () => {
+  await h.apply(withGroup(autoscaled));
+  await failAtDeletion(cluster({ node_groups: {} }));
+  expect(h.cordoned.size).toBe(1);
+  expect(linesOf((await h.service.apply(withGroup(autoscaled))).plan!)).toEqual(['update node group main']);
+  expect(h.cordoned.size).toBe(0);
+  await h.expectSettled(withGroup(autoscaled));
+
+  await failAtDeletion(cluster({ node_groups: {} }));
+  h.obstacle = 'no route';
+  const { id } = await h.service.apply(withGroup(autoscaled));
+  expect(await h.service.follow(id)).toContainEqual(
+    expect.objectContaining({ state: 'warning', message: expect.stringContaining('kubectl uncordon -l yandex.cloud') }),
+  );
 });
 
 test('a change that needs a new cluster is named with its field, and needs approval', async () => {

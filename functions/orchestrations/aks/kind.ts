@@ -49,7 +49,7 @@ function* proposeApply(run: Run, { document, state }: AksTask): Flow<Proposal> {
       const resources = { ...onRecord(draft.forgotten, false)?.resources, ...onRecord(draft.adopted)?.resources };
       yield* run.save<AksState>({ state: { ...adoption, tags: together(state.tags, tags) }, entries: { resources } });
       yield* carryOut({ run, live: seen.cluster, outOfReach: reach.blocked }, draft.steps);
-      yield* run.save<AksState>({ state: { tags } });
+      yield* run.save<AksState>({ state: { tags, cordoned: null } });
     },
   };
 }

@@ -1,12 +1,13 @@
 // Carries out a plan, one write at a time: AKS lets a later operation cancel an earlier one.
 import { assignmentOf, type Grant } from '../../../shared/aks/companions';
 import type { Step } from '../../../shared/aks/plan/draft';
+import { nodeSelectorOf } from '../../../shared/aks/pools';
 import { isWithin, nameOf, sameId, typeOf, type LiveCluster } from '../../../shared/aks/resources';
 import { accessOf, identityOf, outputsOf, statusOf, type AksState } from '../../../shared/aks/state';
 import type { Write } from '../../../shared/aks/writes';
 import { GarboardError } from '../../../shared/errors';
 import type { RecordUpdate } from '../../entities/cluster';
-import { drainPool, replacePool } from '../cloud/pools';
+import { drainPool, reopenPool, replacePool, type PoolNodes } from '../cloud/pools';
 import type { Flow, Run } from '../run';
 import { azureOperation, observe } from './azure';
 
@@ -26,6 +27,7 @@ export function* carryOut(site: Site, steps: Step[]): Flow {
     else if (step.step === 'settle') yield* settle(site, step.id);
     else if (step.step === 'grant') yield* grant(site, step.grant);
     else if (step.step === 'retire pool') yield* retire(site, step.id);
+    else if (step.step === 'reopen pool') yield* reopen(site, step.id);
     else {
       yield* replacePool(step.found, {
         ensure: (slot) => perform(site, step.writes[slot]),
@@ -88,8 +90,17 @@ function* grant(site: Site, wanted: Grant): Flow {
 }
 
 function* retire(site: Site, id: string): Flow {
-  const pool = nameOf(id);
-  const access = site.outOfReach ? undefined : accessOf(yield* site.run.load<AksState>());
-  if (access) yield* site.run.call(drainPool({ access, pool, selector: `kubernetes.azure.com/agentpool=${pool}` }));
+  const nodes = site.outOfReach ? undefined : yield* nodesOf(site, id);
+  if (nodes) yield* site.run.call(drainPool(nodes));
   yield* perform(site, { action: 'delete', id });
+}
+
+function* reopen(site: Site, id: string): Flow {
+  const nodes = yield* nodesOf(site, id);
+  if (nodes) yield* reopenPool(site.run, nodes);
+}
+
+function* nodesOf({ run }: Site, id: string): Flow<PoolNodes | undefined> {
+  const access = accessOf(yield* run.load<AksState>());
+  return access && { access, pool: nameOf(id), selector: nodeSelectorOf(nameOf(id)) };
 }

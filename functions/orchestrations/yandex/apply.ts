@@ -77,6 +77,7 @@ function* recordResult(
     state: {
       folders: sortedSet([cluster, ...own].map(({ folderId }) => folderId)),
       grants: [...plan.accounts.grants, ...earlier.filter((grant) => includes(grants, grant))],
+      cordoned: null,
     },
     status: { version: cluster.master?.versionInfo?.currentVersion },
     outputs: outputsOf(

@@ -4,16 +4,15 @@ import { failuresOf, GarboardError, notRunning, refuseAll } from '../../../share
 import { byName } from '../../../shared/lists';
 import { createGroup, liveGroup, updateGroup, type GroupSettings } from '../../../shared/yandex/group-settings';
 import type { Cluster, NodeGroup } from '../../../shared/yandex/messages';
-import { differenceOf, type GroupPlan, type GroupsPlan } from '../../../shared/yandex/plan/groups';
+import { differenceOf, nodeSelectorOf, type GroupPlan, type GroupsPlan } from '../../../shared/yandex/plan/groups';
 import { accessOf, recordOf } from '../../../shared/yandex/state';
-import { drainPool, replacePool } from '../cloud/pools';
+import { drainPool, reopenPool, replacePool, type PoolNodes } from '../cloud/pools';
 import type { Call, Flow } from '../run';
 import type { Site } from './site';
 
-const GROUP_LABEL = 'yandex.cloud/node-group-id';
-
 /** New groups come first and surplus ones go last, so that pods always have somewhere to move. */
-export function* convergeGroups(site: Site, cluster: Cluster, { create, change, remove }: GroupsPlan): Flow {
+export function* convergeGroups(site: Site, cluster: Cluster, { reopen, create, change, remove }: GroupsPlan): Flow {
+  for (const group of reopen) yield* reopenPool(site.run, nodesOf(site, cluster, group));
   yield* together(
     site,
     create.map((wanted) => creation(site, cluster, wanted)),
@@ -67,9 +66,13 @@ function* retire(site: Site, cluster: Cluster, group: NodeGroup): Flow {
 function drain(site: Site, cluster: Cluster, group: NodeGroup): Flow {
   if (group.scalePolicy?.fixedScale)
     return update(site, cluster, group, { ...liveGroup(group), 'fixed_scale.size': 0 }, 'drain');
+  return site.run.call(drainPool(nodesOf(site, cluster, group)));
+}
+
+function nodesOf(site: Site, cluster: Cluster, group: NodeGroup): PoolNodes {
   const access = accessOf(site.provider, recordOf(cluster));
   if (!access) throw new GarboardError(notRunning(cluster.name));
-  return site.run.call(drainPool({ access, pool: `node group ${group.name}`, selector: `${GROUP_LABEL}=${group.id}` }));
+  return { access, pool: `node group ${group.name}`, selector: nodeSelectorOf(group) };
 }
 
 function creation(site: Site, cluster: Cluster, wanted: GroupSettings): Call<void> {

@@ -15,6 +15,7 @@ export type Step =
   | { step: 'settle'; id: string }
   | { step: 'grant'; grant: Grant }
   | { step: 'retire pool'; id: string }
+  | { step: 'reopen pool'; id: string }
   | { step: 'replace pool'; found: Record<Slot, PoolCondition>; writes: Record<Slot, Write> };
 
 export class Draft {

@@ -1,9 +1,10 @@
 // What becomes of each pool.
-import type { PoolCondition } from '../../cloud/replacement';
+import { REOPENS } from '../../cloud/cordons';
+import { slotsInService, type PoolCondition, type Slot } from '../../cloud/replacement';
 import { invalidAt } from '../../document/findings';
 import { describeDifferences, differencesOf, editsOf, type Difference } from '../fields';
 import { initialCount, newPool, poolFields, successorOf } from '../pool-fields';
-import { substituteName, type Pool } from '../pools';
+import { nodeSelectorOf, substituteName, type Pool } from '../pools';
 import { hasFailed, isGoing, nameOf, poolIdOf, sameId, type LivePool } from '../resources';
 import type { AksSpec } from '../schema';
 import type { Write } from '../writes';
@@ -32,6 +33,7 @@ export function planPool(draft: Draft, pool: Pool, context: PoolContext): void {
   const model = declared.live ?? substitute.live;
   const version = poolVersionFor(draft, pool, context.versions, model);
   const { id, live } = declared;
+  planReopening(draft, { declared, substitute });
 
   if (!model) {
     draft.show('create', id, { effects: [`it starts with ${countNodes(initialCount(pool))}`] });
@@ -61,7 +63,17 @@ function look(draft: Draft, pool: Pool, name: string, { spec, cluster, live: all
   }
   const fields = poolFields(pool, spec, live, draft.formerTags(pool.name));
   const differences = differencesOf(fields, live.properties).map((it) => ({ ...it, path: ['properties', ...it.path] }));
-  return { id, live, differences, condition: differences.some(({ fixed }) => fixed) ? 'stale' : 'fit' };
+  const unfit = hasFailed(live) || live.properties.count === 0 ? 'spent' : 'stale';
+  return { id, live, differences, condition: differences.some(({ fixed }) => fixed) ? unfit : 'fit' };
+}
+
+function planReopening(draft: Draft, found: Record<Slot, Found>): void {
+  for (const slot of slotsInService({ declared: found.declared.condition, substitute: found.substitute.condition })) {
+    const { id } = found[slot];
+    if (!draft.state.cordoned?.[nodeSelectorOf(nameOf(id))]) continue;
+    draft.show('update', id, { effects: [REOPENS] });
+    draft.steps.push({ step: 'reopen pool', id });
+  }
 }
 
 /** Azure takes no scaling and upgrade in one write. Settings go first, so that the upgrade has the new surge. */

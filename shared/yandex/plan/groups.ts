@@ -1,5 +1,6 @@
 // What becomes of each node group.
-import { replacementSteps, type PoolCondition, type Slot } from '../../cloud/replacement';
+import { REOPENS } from '../../cloud/cordons';
+import { replacementSteps, slotsInService, type PoolCondition, type Slot } from '../../cloud/replacement';
 import { digestOf } from '../../json';
 import { byName } from '../../lists';
 import { GROUP_PATHS, liveGroup, wantedGroup, type GroupSettings } from '../group-settings';
@@ -19,6 +20,7 @@ export interface GroupPlan {
 }
 
 export interface GroupsPlan {
+  reopen: NodeGroup[];
   create: GroupSettings[];
   change: GroupPlan[];
   remove: NodeGroup[];
@@ -31,9 +33,14 @@ const REMADE = 'Yandex restarts or replaces its nodes, within max_expansion and 
 const RETIRED = 'its nodes are drained and deleted, with whatever is on their own disks';
 
 export function planGroups(situation: Situation, cluster: ClusterPlan, report: Report): GroupsPlan {
-  const { document, observed, mark } = situation;
+  const { document, state, observed, mark } = situation;
   const live = cluster.kept ? observed.groups : [];
   const plans = Object.keys(document.spec.node_groups ?? {}).map((name) => assess(situation, cluster, live, name));
+  const reopen = plans
+    .flatMap(({ found, conditions }) => slotsInService(conditions).flatMap((slot) => found[slot] ?? []))
+    .filter((group) => state.cordoned?.[nodeSelectorOf(group)]);
+  for (const { name } of reopen)
+    report.changes.push({ action: 'update', resource: 'node group', name, effects: [REOPENS] });
   const changing = plans.filter((plan) => describe(situation, cluster, plan, report));
 
   const undeclared = live.filter((group) => !plans.some(({ found }) => Object.values(found).includes(group)));
@@ -44,6 +51,7 @@ export function planGroups(situation: Situation, cluster: ClusterPlan, report: R
   }
   const isNew = ({ found }: GroupPlan): boolean => !found.declared && !found.substitute;
   return {
+    reopen,
     create: changing.filter(isNew).map(({ wanted }) => wanted),
     change: changing.filter((plan) => !isNew(plan)),
     remove,
@@ -54,6 +62,10 @@ export function planGroups(situation: Situation, cluster: ClusterPlan, report: R
 /** Names are unique in a folder, so it holds a part that is the cluster's own. */
 export function substituteName(clusterId: string | undefined, name: string): string {
   return `${name.slice(0, 54)}-${digestOf([clusterId, name]).slice(0, 8)}`;
+}
+
+export function nodeSelectorOf({ id }: NodeGroup): string {
+  return `yandex.cloud/node-group-id=${id}`;
 }
 
 export function differenceOf(group: NodeGroup, wanted: GroupSettings): Difference {
@@ -72,10 +84,17 @@ function assess(
   // A new group follows the master, which Yandex may have raised.
   const master_version = model ? spec.master_version : cluster.wanted.master_version;
   const wanted = wantedGroup({ ...spec, master_version }, name, mark, model && liveGroup(model));
-  const conditionOf = (group?: NodeGroup): PoolCondition =>
-    !group ? 'absent' : differenceOf(group, wanted).fixed.length > 0 ? 'stale' : 'fit';
-  const conditions = { declared: conditionOf(found.declared), substitute: conditionOf(found.substitute) };
+  const conditions = {
+    declared: conditionOf(found.declared, wanted),
+    substitute: conditionOf(found.substitute, wanted),
+  };
   return { wanted, names, found, conditions };
+}
+
+function conditionOf(group: NodeGroup | undefined, wanted: GroupSettings): PoolCondition {
+  if (!group) return 'absent';
+  if (differenceOf(group, wanted).fixed.length === 0) return 'fit';
+  return group.scalePolicy?.fixedScale?.size === 0 ? 'spent' : 'stale';
 }
 
 /** Reports the group's changes, and says whether it has any. */
@@ -93,8 +112,10 @@ function describe(situation: Situation, cluster: ClusterPlan, plan: GroupPlan, r
     const adopted = markOf(group) !== situation.mark;
     if (fixed.length > 0) {
       const why = `only a new group can have another ${fixed.map(({ path }) => path).join(', ')}`;
-      const effects = [why, `${names.substitute} is made first, and takes the name at the end`, RETIRED];
-      report.changes.push({ action: 'replace', ...about, fields, effects, needsApproval: true });
+      const how = replacementSteps(conditions, { canRename: true }).some(({ action }) => action === 'rename')
+        ? `${names.substitute} is made first, and takes the name at the end`
+        : `${names.substitute} keeps the pods until the new group is up`;
+      report.changes.push({ action: 'replace', ...about, fields, effects: [why, how, RETIRED], needsApproval: true });
     } else if (fields.length > 0) {
       const lost = (liveGroup(group)['fixed_scale.size'] ?? 0) - (wanted['fixed_scale.size'] ?? 0);
       const effects = [

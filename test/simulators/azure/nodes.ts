@@ -7,7 +7,10 @@ export class NodesApi {
   /** How each request signed in. */
   readonly logins: string[] = [];
   reachable = true;
-  private readonly cordoned = new Set<string>();
+  /** Runs after each cordon, where an autoscaler would act. */
+  onCordon?: () => void;
+  /** The patch that cordoned each node. */
+  private readonly cordons = new Map<string, any>();
 
   constructor(private readonly arm: Arm) {}
 
@@ -19,17 +22,19 @@ export class NodesApi {
       return { status: 401, body: {} };
     if (method === 'PATCH') {
       const name = path.split('/').at(-1)!;
-      const line = `${JSON.parse(text).spec.unschedulable ? 'cordon' : 'uncordon'} ${name}`;
-      if (line.startsWith('cordon')) this.cordoned.add(name);
+      const patch = JSON.parse(text);
+      const line = `${patch.spec.unschedulable ? 'cordon' : 'uncordon'} ${name}`;
+      this.cordons.set(name, patch.spec.unschedulable ? patch : undefined);
       this.arm.calls.push({ line, status: 200, method, id: path, body: undefined, headers });
+      if (patch.spec.unschedulable) this.onCordon?.();
       return { status: 200, body: {} };
     }
     const pool = /^kubernetes\.azure\.com\/agentpool=(.*)/.exec(query.get('labelSelector') ?? '')?.[1];
     const pools = this.arm.all('agentPools').filter(({ name }) => path.endsWith('/nodes') && (!pool || name === pool));
     const items = pools.flatMap(({ name, properties }) =>
       Array.from({ length: properties.count }, (_, index) => `aks-${name}-${index}`).map((node) => ({
-        metadata: { name: node, uid: node, resourceVersion: '1' },
-        spec: { unschedulable: this.cordoned.has(node) },
+        metadata: { ...this.cordons.get(node)?.metadata, name: node, uid: node, resourceVersion: '1' },
+        spec: { ...this.cordons.get(node)?.spec },
       })),
     );
     return { status: 200, body: { metadata: { resourceVersion: '1' }, items } };
