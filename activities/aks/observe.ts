@@ -19,7 +19,7 @@ type Other = Observation['others'][number];
 type Assignment = Resource<{ scope: string; roleDefinitionId: string }>;
 
 /** These can hold credentials, and no plan reads them. */
-const WITHHELD = ['httpProxyConfig', 'windowsProfile', 'servicePrincipalProfile', 'agentPoolProfiles'];
+const WITHHELD = ['httpProxyConfig', 'windowsProfile', 'servicePrincipalProfile'];
 
 export async function observe(arm: Arm, { cluster: id, recorded = [], wants }: Question): Promise<Observation> {
   const besides = recorded.filter((other) => typeOf(other) !== 'pool' && !sameId(other, id));

@@ -31,6 +31,9 @@ interface ClusterProperties {
   nodeResourceGroup?: string;
   linuxProfile?: { ssh?: { publicKeys?: { keyData: string }[] } };
   aadProfile?: object;
+  diskEncryptionSetID?: string;
+  networkProfile?: { networkPlugin?: string; networkPolicy?: string };
+  agentPoolProfiles?: { name: string; vnetSubnetID?: string }[];
   autoUpgradeProfile?: { upgradeChannel?: string };
   apiServerAccessProfile?: { enablePrivateCluster?: boolean; authorizedIPRanges?: string[] };
   addonProfiles?: Record<string, { enabled?: boolean; config?: Record<string, string> | null }>;

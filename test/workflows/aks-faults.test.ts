@@ -123,6 +123,7 @@ describe("a refusal reaches the user in Azure's words, and is not retried", () =
     await world.apply();
     world.cluster.properties.powerState.code = 'Stopped';
     expect(await world.refusal({ node_count: 2 })).toContain('the cluster demo is stopped');
+    expect(await world.writesOf(() => world.service.destroy('prod'))).toEqual(['DELETE managedClusters/demo']);
   });
 });
 

@@ -129,6 +129,7 @@ describe('a cluster', () => {
       needsApproval: true,
       fields: [{ path: input, from: 'demo', to: value }],
     });
+    expect(changes[0].effects!.join()).toContain('all its pools go (system, work)');
     expect(await world.refusal(spec)).toContain('needs approval');
     const writes = await world.apply(spec, `?approve=${digest}`);
     expect(writes.filter((line) => /managedClusters|workspaces/.test(line))).toEqual([
@@ -141,6 +142,27 @@ describe('a cluster', () => {
     ]);
     expect(world.arm.all('dataCollectionRuleAssociations')).toHaveLength(1);
     await world.expectSettled(spec);
+  });
+
+  test('is not deleted for a successor whose version Azure no longer offers', async () => {
+    await world.apply();
+    for (const properties of [world.cluster.properties, world.pool('system')]) {
+      const keys = Object.keys(properties).filter((key) => /(kubernetes|orchestrator)Version$/i.test(key));
+      for (const key of keys) properties[key] = '1.35.1';
+    }
+    const pinned = { kubernetes_version: '1.35.1', node_pools: [{ ...work, orchestrator_version: '1.35.1' }] };
+    expect(await world.apply(pinned)).toEqual(['PUT agentPools/work']);
+    const replace = async () =>
+      expect(await world.refusal({ ...pinned, dns_prefix: 'other' }, APPROVED)).toContain('does not offer 1.35.1');
+    expect(await world.writesOf(replace)).toEqual([]);
+  });
+
+  test('that is to be replaced names the protections that its successor would lack', async () => {
+    await world.apply({ private_cluster_enabled: true, enable_azure_active_directory: true, network_policy: 'calico' });
+    const { changes } = await world.service.plan(aksDocument({ name: 'renamed', network_policy: 'calico' }));
+    expect(changes[0].effects).toContainEqual(
+      expect.stringMatching(/leaves out: private_cluster_enabled, enable_azure_active_directory$/),
+    );
   });
 
   test('is made anew if it was deleted in Azure', async () => {

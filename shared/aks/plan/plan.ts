@@ -3,7 +3,7 @@ import { invalidAt } from '../../document/findings';
 import { refuseAll } from '../../errors';
 import { someOf } from '../../lists';
 import { clusterFields, newCluster } from '../cluster-fields';
-import { describeDifferences, differencesOf, valueAt, type Difference } from '../fields';
+import { describeDifferences, differencesOf, type Difference } from '../fields';
 import { poolFields } from '../pool-fields';
 import { poolsOf, substituteName } from '../pools';
 import {
@@ -125,7 +125,7 @@ function planUpdate(draft: Draft, { spec, cluster: id }: Site, live: LiveCluster
   const context = { mark: draft.owner.mark, live, workspace, formerTags: draft.formerTags(CLUSTER_TAGS) };
   const differences = differencesOf(clusterFields(spec, context), live);
   const changes = (input: string): boolean => differences.some((it) => it.input === input);
-  if (changes('network_policy') && valueAt(live, ['properties', 'networkProfile', 'networkPlugin']) === 'kubenet') {
+  if (changes('network_policy') && live.properties.networkProfile?.networkPlugin === 'kubenet') {
     draft.refusals.push(
       invalidAt(['spec', 'network_policy'], 'cilium does not work with kubenet, which the cluster has', 'Use calico'),
     );
@@ -168,7 +168,7 @@ function planCreation(
       `${fields.map(({ path }) => path).join(', ')} cannot change in place`,
       'the old cluster is deleted first',
     ];
-    draft.show('replace', id, { fields, effects: [...effects, ...lossesOf(draft, old)] });
+    draft.show('replace', id, { fields, effects: [...effects, ...settingsLost(spec, old), ...lossesOf(old)] });
     draft.handle(former, ...draft.recorded.filter((it) => isWithin(former, it)));
     for (const it of draft.recorded.filter((other) => typeOf(other) === 'rule association'))
       draft.write({ action: 'delete', id: it });
@@ -181,6 +181,24 @@ function planCreation(
   const body = newCluster(spec, { mark: draft.owner.mark, workspace }, location);
   draft.write({ action: 'create', id, body }, [poolIdOf(id, spec.default_pool_name)]);
   return versionsAtCreation(draft, spec);
+}
+
+/** Left out, these keep their live value, but only as long as the cluster stays. */
+function settingsLost(spec: AksSpec, { properties }: LiveCluster): string[] {
+  const { networkPolicy = 'none' } = properties.networkProfile ?? {};
+  const present: Partial<Record<keyof AksSpec, unknown>> = {
+    private_cluster_enabled: properties.apiServerAccessProfile?.enablePrivateCluster,
+    enable_azure_active_directory: properties.aadProfile,
+    disk_encryption_set_id: properties.diskEncryptionSetID,
+    network_policy: networkPolicy !== 'none',
+    vnet_subnet_id: properties.agentPoolProfiles?.some((pool) => pool.vnetSubnetID),
+  };
+  const lost = Object.entries(present).flatMap(([input, has]) =>
+    has && spec[input as keyof AksSpec] === undefined ? input : [],
+  );
+  return lost.length > 0
+    ? [`the new cluster lacks what the old one has and the document leaves out: ${lost.join(', ')}`]
+    : [];
 }
 
 function movesOf(from: string, to: string): { path: string; from?: string; to?: string }[] {

@@ -1,6 +1,6 @@
 // Deleting what is on record, and nothing else.
 import { someOf } from '../../lists';
-import { isWithin, nameOf, sameId, typeOf, type LiveCluster, type ResourceType } from '../resources';
+import { isWithin, nameOf, typeOf, type LiveCluster, type ResourceType } from '../resources';
 import type { Draft } from './draft';
 
 /** Each goes before what it refers to. */
@@ -30,7 +30,7 @@ export function planRemovals(draft: Draft, ids: string[]): void {
         );
       draft.forgotten.push(id);
     } else if (typeOf(id) === 'cluster') {
-      draft.show('delete', id, { effects: lossesOf(draft, live) });
+      draft.show('delete', id, { effects: lossesOf(live) });
       draft.write({ action: 'delete', id });
     } else {
       draft.show('delete', id, { effects: EFFECTS[typeOf(id)] });
@@ -56,8 +56,8 @@ export function disownLostClusters(draft: Draft): void {
   draft.forgotten.push(...unmarked);
 }
 
-export function lossesOf({ seen }: Draft, { id, properties }: LiveCluster): string[] {
-  const pools = sameId(seen.cluster?.id, id) ? seen.pools.map((pool) => nameOf(pool.id)).sort() : [];
+export function lossesOf({ properties }: LiveCluster): string[] {
+  const pools = (properties.agentPoolProfiles ?? []).map(({ name }) => name).sort();
   return [
     `all its pools go${pools.length > 0 ? ` (${someOf(pools, 20)})` : ''}, and all that runs on them`,
     `Azure deletes the resource group ${properties.nodeResourceGroup}, with the volumes, snapshots and public addresses in it`,

@@ -13,6 +13,8 @@ const CONTROL_PLANE: Path = ['spec', 'kubernetes_version'];
 export interface Versions {
   /** What the control plane will run. Unset where Azure chooses. */
   controlPlane?: string;
+  /** What it runs now, unless it is made anew. A pool may have that version though it is no longer offered. */
+  current?: string;
   /** Set if this plan upgrades it. */
   upgradeTo?: string;
   /** Azure upgrades the cluster by itself. */
@@ -39,12 +41,12 @@ export function versionsOf(draft: Draft, spec: AksSpec, { properties }: LiveClus
     const cause = `AKS upgrades one minor version at a time, and the cluster runs ${running}`;
     draft.refusals.push(invalidAt(CONTROL_PLANE, cause, `Apply ${nextMinor(running)} first`));
   }
-  return { controlPlane: upgradeTo ?? running, upgradeTo, automatic };
+  return { controlPlane: upgradeTo ?? running, current: running, upgradeTo, automatic };
 }
 
 /** The version that a pool must be created with or upgraded to, if any. */
 export function poolVersionFor(draft: Draft, pool: Pool, versions: Versions, live?: LivePool): string | undefined {
-  const { controlPlane, upgradeTo, automatic } = versions;
+  const { controlPlane, current, upgradeTo, automatic } = versions;
   const [path, wanted] = [[...pool.path, 'orchestrator_version'], pool.orchestrator_version];
   const running = live?.properties.currentOrchestratorVersion;
   if (wanted && controlPlane && compareVersions(wanted, controlPlane) > 0) {
@@ -52,12 +54,12 @@ export function poolVersionFor(draft: Draft, pool: Pool, versions: Versions, liv
       invalidAt(path, `is newer than the control plane's ${controlPlane}`, 'Raise kubernetes_version too'),
     );
   }
-  if (!running) return requireOffered(draft, path, wanted);
+  if (!running) return requireOffered(draft, path, wanted, current);
   if (upgradeTo && minorsBetween(running, upgradeTo) > MAX_POOL_LAG) {
     const cause = `pool ${pool.name} runs ${running}, and may be at most ${MAX_POOL_LAG} minor versions behind`;
     draft.refusals.push(invalidAt(CONTROL_PLANE, cause, 'Raise its orchestrator_version first'));
   }
-  if (wanted) return upgradeFor(draft, path, { running, wanted, automatic });
+  if (wanted) return upgradeFor(draft, path, { running, wanted, automatic, current });
   // An upgrade that was recorded may have been refused, and given up since.
   const followed = upgradeTo ?? draft.state.upgradedTo;
   const follows = followed && controlPlane && compareVersions(followed, controlPlane) <= 0;
@@ -67,10 +69,10 @@ export function poolVersionFor(draft: Draft, pool: Pool, versions: Versions, liv
 function upgradeFor(
   draft: Draft,
   path: Path,
-  { running, wanted, automatic }: { running: string; wanted?: string; automatic: boolean },
+  { running, wanted, automatic, current }: { running: string; wanted?: string } & Versions,
 ): string | undefined {
   if (!wanted || compareVersions(running, wanted) === 0) return undefined;
-  if (compareVersions(running, wanted) < 0) return requireOffered(draft, path, wanted);
+  if (compareVersions(running, wanted) < 0) return requireOffered(draft, path, wanted, current);
   if (automatic || minorsBetween(wanted, running) === 0)
     draft.notes.push(warningAt(path, `${running} is running, and stays.`));
   else
@@ -80,9 +82,9 @@ function upgradeFor(
   return undefined;
 }
 
-function requireOffered(draft: Draft, path: Path, version: string | undefined): string | undefined {
-  const { versions, location, cluster } = draft.seen;
-  if (version && versions && !versions.includes(version) && version !== cluster?.properties.currentKubernetesVersion) {
+function requireOffered(draft: Draft, path: Path, version?: string, current?: string): string | undefined {
+  const { versions, location } = draft.seen;
+  if (version && versions && !versions.includes(version) && version !== current) {
     const near = versions.filter((other) => minorsBetween(other, version) === 0);
     const choices = near.length > 0 ? near : versions.filter((other) => other.split('.').length === 2);
     draft.refusals.push(
