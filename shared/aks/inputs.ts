@@ -3,14 +3,7 @@ import * as z from 'zod';
 import { quoted } from '../document/findings';
 import { map } from '../document/structures';
 import { converting, exactText, matching, oneOf, parsed, Refusal, sourced, text } from '../document/values';
-import {
-  isLabelValue,
-  isQualifiedName,
-  LABEL_VALUE_RULE,
-  normalTaint,
-  QUALIFIED_NAME_RULE,
-  TAINT_EFFECT_RULE,
-} from '../kubernetes/syntax';
+import { normalTaint, TAINT_EFFECT_RULE } from '../kubernetes/syntax';
 import { parseCidr, parseIp } from '../network';
 import { MARK, sameId } from './resources';
 
@@ -76,15 +69,6 @@ export function tags(): z.ZodType<Record<string, string>> {
       return keys.length > MAX_TAGS ? new Refusal(`has more than ${MAX_TAGS} tags`) : all;
     }),
   );
-}
-
-export function labels(): z.ZodType<Record<string, string>> {
-  const value = text((it) =>
-    isLabelValue(it) ? it : new Refusal(`${quoted(it)} is not a label's value`, LABEL_VALUE_RULE),
-  );
-  const checkKey = (key: string): Refusal | undefined =>
-    isQualifiedName(key) ? undefined : new Refusal("is not a label's name", QUALIFIED_NAME_RULE);
-  return map(value, { checkKey });
 }
 
 export function taint(): z.ZodType<string> {

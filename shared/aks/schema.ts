@@ -1,5 +1,6 @@
 // The inputs of bcochofel/terraform-azurerm-aks, under its names.
 import type * as z from 'zod';
+import { nodeLabels } from '../cloud/node-labels';
 import { envelope, type Envelope } from '../document/envelope';
 import { list, object, optional } from '../document/structures';
 import { boolean, cidr, integer, ipAddress, matching, text } from '../document/values';
@@ -41,7 +42,7 @@ const poolInputs = () => ({
     matching(/^([1-9]\d{0,2}|([1-9]\d?|100)%)$/, 'a number of nodes or a percentage', 'Write it as 2 or 33%'),
     'Extra nodes during an upgrade: a number or a percentage. Not for spot pools.',
   ),
-  node_labels: optional(input.labels(), 'Kubernetes labels of its nodes.'),
+  node_labels: optional(nodeLabels(), 'Kubernetes labels of its nodes.'),
   orchestrator_version: optional(
     input.version(),
     'The Kubernetes version of its nodes. Left out, it follows when Garboard upgrades the control plane.',

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import { quoted } from '../document/findings';
+import { nodeLabels } from '../cloud/node-labels';
 import { list, map, object, optional } from '../document/structures';
 import { boolean, integer, matching, oneOf, parsed, Refusal, text } from '../document/values';
 import * as syntax from '../kubernetes/syntax';
@@ -110,14 +110,6 @@ function gigabytes(): z.ZodType<number> {
 
 function taint(): z.ZodType<string> {
   return parsed(syntax.normalTaint, 'in the form key=value:Effect', syntax.TAINT_EFFECT_RULE);
-}
-
-function nodeLabels(): z.ZodType<Labels> {
-  const value = text((word) =>
-    syntax.isLabelValue(word) ? word : new Refusal(`${quoted(word)} is not a valid value`, syntax.LABEL_VALUE_RULE),
-  );
-  const badKey = new Refusal('is not a valid key', syntax.QUALIFIED_NAME_RULE);
-  return map(value, { checkKey: (key) => (syntax.isQualifiedName(key) ? undefined : badKey) });
 }
 
 function metadata(): z.ZodType<Labels> {
