@@ -1,12 +1,10 @@
 // Reads what a request brings: its document, its conditions and its parameters.
 import type { HttpRequest } from '@azure/functions';
-import type { StoredDocument } from '../../shared/cluster-record';
 import { parseDocument } from '../../shared/document/parse';
 import { GarboardError } from '../../shared/errors';
 import { isRecord } from '../../shared/json';
-import { MAX_REQUEST_BYTES, MAX_STORED_DOCUMENT_BYTES } from '../../shared/limits';
+import { MAX_REQUEST_BYTES } from '../../shared/limits';
 import type { OperationRequest } from '../../shared/operation';
-import { replaceMarks } from '../../shared/secrets';
 import type { Exchange } from './route';
 
 export type Brought = Pick<OperationRequest, 'document' | 'warnings'>;
@@ -20,7 +18,11 @@ export async function readJson(request: HttpRequest): Promise<unknown> {
   if (bytes.byteLength > MAX_REQUEST_BYTES) {
     throw new GarboardError({ code: 'too-large', subject: 'the request', cause: 'its body is over the limit of 8 MB' });
   }
-  if (bytes.byteLength === 0) return undefined;
+  if (bytes.byteLength === 0) {
+    if (!request.headers.has('transfer-encoding')) return undefined;
+    // Microsoft's host drops a chunked body. Taken for none, it would make a plan or a restore use the stored document.
+    throw badRequest('the request', 'its chunked body did not arrive', 'Send it with Content-Length.');
+  }
   try {
     return JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
   } catch {
@@ -50,7 +52,6 @@ export async function optionalDocument({ request, params, services }: Exchange):
   if (document.kind === 'app' && document.cluster !== params.name) {
     throw refusal('cluster', `the document names ${document.cluster}, and the URL names ${params.name}`);
   }
-  requireStorable(document);
   return { document: await services.scopeOf(params.name).secrets.seal(document), warnings };
 }
 
@@ -58,18 +59,6 @@ export async function requiredDocument(exchange: Exchange): Promise<Brought> {
   const brought = await optionalDocument(exchange);
   if (brought.document) return brought;
   throw badRequest('the request', 'it has no body', 'Send the document as JSON.');
-}
-
-function requireStorable(document: StoredDocument): void {
-  const asLongAsAReference = 'x'.repeat(39);
-  const size = Buffer.byteLength(JSON.stringify(replaceMarks(document, () => asLongAsAReference)));
-  if (size <= MAX_STORED_DOCUMENT_BYTES) return;
-  throw new GarboardError({
-    code: 'too-large',
-    subject: document.name,
-    cause: `without its secrets the document has ${Math.ceil(size / 1024)} KB, and the limit is ${MAX_STORED_DOCUMENT_BYTES / 1024} KB`,
-    remedy: 'State what nodes share once, in `connection` and `global_flags`, and put apps in documents of their own.',
-  });
 }
 
 export function conditionsOf({ headers }: HttpRequest): Pick<OperationRequest, 'ifMatch' | 'createOnly'> {

@@ -1,4 +1,7 @@
 import { k3sDocument, startWithFleet } from '../fakes';
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { json } from 'node:stream/consumers';
 import { routes } from '../../functions/http/routes';
 import { ApiClient } from '../support/api-client';
 import { ADMIN_KEY, type TestService } from '../support/service';
@@ -70,6 +73,13 @@ describe('bad requests', () => {
     expect(answer.headers.get('content-type')).toContain('application/problem+json');
     expect(answer).toMatchObject({ status, body: { status, detail: expect.stringMatching(detail) } });
     expect(answer.body.detail).not.toContain('hunter2');
+  });
+
+  test("a chunked body that is lost, as on Microsoft's host, is not taken for no body", async () => {
+    const headers = { authorization: `Bearer ${ADMIN_KEY}`, 'transfer-encoding': 'chunked' };
+    const sent = request(`${service.url}/api/clusters/prod/plan`, { method: 'POST', headers, agent: false }).end();
+    const [answer] = await once(sent, 'response');
+    expect(await json(answer)).toMatchObject({ status: 400, detail: expect.stringContaining('Content-Length') });
   });
 
   test('all errors of a document come at once, each with a pointer', async () => {
