@@ -6,6 +6,9 @@ import { type Line, linesOf, type Style } from '../output/terminal';
 import type { Draft } from './draft';
 import { modules } from './modules';
 
+const WITHHELD = 'It is left out, as Terraform has it as sensitive and this input takes no { env }.';
+const USE_A_SECRET = "To keep it out of the file, use the cluster's secrets and environment_variables_from_secret.";
+
 function consoleLine(expression: string): string {
   return `    printf '%s\\n' ${quote(expression)} | terraform console`;
 }
@@ -29,7 +32,7 @@ export function adviceOn({ call, document, gaps, variables, errors, warnings }: 
   ];
   const fillings = gaps.flatMap(({ path, expression }) => [
     `  ${formatPath(path)}`,
-    consoleLine(asPastableJson(expression)),
+    expression ? consoleLine(asPastableJson(expression)) : `    ${WITHHELD}${kind === 'app' ? ` ${USE_A_SECRET}` : ''}`,
   ]);
   const settings = variables.flatMap(({ name, path, expression }) => [
     `  ${name}: the value that Terraform has for ${formatPath(path)}`,

@@ -22,7 +22,8 @@ import { FileContent, onOneLine, Unresolved } from './resolve';
 export interface Draft {
   call: Call;
   document: Record<string, unknown> & { name: string };
-  gaps: { path: Path; expression: string }[];
+  /** Without an expression, the value is known and withheld. */
+  gaps: { path: Path; expression?: string }[];
   /** Environment variables that now stand for secrets. */
   variables: { name: string; path: Path; expression?: string }[];
   errors: string[];
@@ -76,6 +77,10 @@ class Writer {
     const known = [...secrets, ...secretsIn(value, schemas), ...this.draft.call.sensitive];
     const isSecret = isSecretName(key) || text.includes('PRIVATE KEY') || known.some((secret) => text.includes(secret));
     if (isSecret && takesSource) return this.fromEnvironment(text, path);
+    if (this.draft.call.sensitive.some((secret) => holds(text, secret))) {
+      this.draft.gaps.push({ path });
+      return { [GAP]: 'sensitive' };
+    }
     // An input such as `secret_key` only names a secret. An environment variable of such a name holds one.
     if (isSecret && !(isSecretName(key) && key === key.toLowerCase())) {
       this.draft.warnings.push(`${formatPath(path)}: looks like a secret, but this input is kept as plain text`);
@@ -129,6 +134,11 @@ class Writer {
     this.variableOf.set(secret, name);
     return { env: name };
   }
+}
+
+/** A short secret, such as a port, is part of other text by chance. */
+function holds(text: string, secret: string): boolean {
+  return secret.length < 8 ? text === secret : text.includes(secret);
 }
 
 /** The names of all inputs below `schemas` that take `{ file }` and `{ env }`. */

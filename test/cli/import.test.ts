@@ -110,6 +110,28 @@ describe('a Terraform folder', () => {
     expect(stderr).toContain('spec.server_node: unknown key. It is now servers');
   });
 
+  it('withholds a sensitive value from an input that takes no { env }', async () => {
+    save(
+      cli,
+      'main.tf',
+      `variable "db" {
+        sensitive = true
+        default   = { login = "planted-1", port = "29" }
+      }
+      module "web" {
+        source    = "datarootsio/kubernetes-application/module"
+        namespace = "shop"
+        image     = "nginx:1.29"
+        environment_variables = { LOGIN = "as \${var.db.login}", PORT = var.db.port }
+      }`,
+    );
+    const { document, stdout, stderr } = await imported(['.']);
+    const gap = { $terraform: 'sensitive' };
+    expect(document.spec).toMatchObject({ image: 'nginx:1.29', environment_variables: { LOGIN: gap, PORT: gap } });
+    expect(stdout + stderr).not.toContain('planted');
+    expect(stderr).toMatch(/environment_variables.LOGIN\n.*sensitive.*environment_variables_from_secret/);
+  });
+
   it('marks what only Terraform can compute, so that it cannot be applied by mistake', async () => {
     const inputs = `
       start_timeout = (local.one) + (local.one)
