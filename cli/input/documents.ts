@@ -2,6 +2,7 @@ import { dirname } from 'node:path';
 import type { Command } from 'commander';
 import { type Failure, GarboardError, type Path, toFailure } from '../../shared/errors';
 import { isRecord } from '../../shared/json';
+import { withManifestModes } from './file-modes';
 import { isTfvars, parseTfvars } from './hcl';
 import { nameOfFile, readText, STDIN } from './text';
 import { type Parsed, parseYaml } from './yaml';
@@ -82,7 +83,7 @@ function toInput(file: string, { value, lineOf }: Parsed, { kind, name }: InputO
   }
   const [, cluster, app] = (kind === 'app' && /^(.*)\/(.*)$/.exec(name ?? '')) || [];
   return {
-    raw: bare ? { kind, ...(cluster ? { name: app, cluster } : { name }), spec: value } : value,
+    raw: bare ? { kind, ...(cluster ? { name: app, cluster } : { name }), spec: value } : withManifestModes(value),
     bare,
     folder: file === STDIN ? '.' : dirname(file),
     locate(path) {

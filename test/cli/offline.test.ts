@@ -84,6 +84,15 @@ describe('render', () => {
     expect(await render(JSON.stringify(typed.spec), '--kind', 'k3s', '--name', 'prod')).toEqual(clean);
   });
 
+  it("gives a manifest's volumes their unquoted modes as numbers, and leaves other text as it is", async () => {
+    const input = `{ kind: external, name: a, manifests: [{ apiVersion: v1, kind: Pod,
+      metadata: { name: a, labels: { mode: 0644, release: 1.30 } },
+      spec: { volumes: [{ secret: { defaultMode: 0644, items: [{ path: a, mode: 0o400 }, { path: b, mode: 256 }] } }] } }] }`;
+    const [{ metadata, spec }] = (await cli.json(['render', '-f', '-'], { input })).items;
+    expect(metadata.labels).toEqual({ mode: '0644', release: '1.30' });
+    expect(spec.volumes[0].secret).toMatchObject({ defaultMode: 420, items: [{ mode: 256 }, { mode: 256 }] });
+  });
+
   it('masks secrets', async () => {
     const input = `${document}      flags: ['--etcd-s3-secret-key=hunter2-hunter2']\n`;
     const text = await cli.ok(['render', '-f', '-'], { input });

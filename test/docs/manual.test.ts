@@ -3,6 +3,7 @@ import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSy
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { parseAllDocuments, stringify } from 'yaml';
 import { loadDocuments } from '../../cli/input/load';
 import { referencePages } from '../../scripts/reference';
 import { kinds } from '../../shared/kinds';
@@ -40,6 +41,26 @@ test.each(documents)('the document of %s is valid', async (_place, text) => {
 
 test.each(Object.keys(kinds))('%s has an example', (kind) => {
   expect(read(`examples/${kind}.yaml`)).toMatch(new RegExp(`^kind: ${kind}\\b`, 'm'));
+});
+
+test.each(Object.keys(kinds))('the example of %s reads the same however it is saved', async (kind) => {
+  const load = async (text: string) => {
+    writeFileSync(join(scratch, 'variant'), text);
+    const loaded = await loadDocuments({ file: [join(scratch, 'variant')] }, { offline: true });
+    return loaded.map(({ document }) => document);
+  };
+  const clean = read(`examples/${kind}.yaml`);
+  const values = parseAllDocuments(clean, { merge: true }).map((document) => document.toJS());
+  const asOnWindows = (text: string) => `\ufeff${text.replaceAll('\n', '\r\n')}`;
+  const expected = await load(clean);
+  for (const variant of [
+    asOnWindows(clean),
+    `---\n# ours\n${clean.trimEnd()}\n---`,
+    asOnWindows(JSON.stringify(values, null, '\t')),
+    stringify(values, { collectionStyle: 'flow', defaultStringType: 'QUOTE_SINGLE' }),
+  ]) {
+    expect(await load(variant)).toEqual(expected);
+  }
 });
 
 test('docs/reference is what `npm run docs` writes', () => {
