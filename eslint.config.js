@@ -67,6 +67,7 @@ export default tseslint.config(
   },
   { files: ['infra/**/*.ts'], rules: forbidImports(layer('activities', 'functions', 'shared', 'cli', 'test')) },
   { files: ['cli/**/*.ts'], rules: forbidImports(layer('activities', 'functions', 'test')) },
+  { files: ['ui/**/*.ts'], rules: forbidImports(layer('activities', 'functions', 'infra', 'cli', 'test')) },
   {
     files: ['test/**'],
     plugins: { jest },

@@ -1,5 +1,5 @@
-import { driftOf, titleOf } from '../cli/output/words';
 import type { Cluster, ClusterList, ClusterStatus, OperationList } from '../shared/api';
+import { driftOf, titleOf } from '../shared/words';
 import { read, serviceTime } from './api';
 import { type Child, h } from './dom';
 import * as ui from './parts';
@@ -68,9 +68,10 @@ export function clusterView(name: string): ui.View {
 }
 
 function drift(status: ClusterStatus): Child {
-  if (!status.drift) return ui.muted(driftOf(status));
-  if (status.drift.error !== undefined) return ui.badge(driftOf(status), 'bad');
-  return status.drift.changes.length > 0 ? ui.badge(driftOf(status), 'warn') : driftOf(status);
+  const text = driftOf(status, serviceTime());
+  if (!status.drift) return ui.muted(text);
+  if (status.drift.error !== undefined) return ui.badge(text, 'bad');
+  return status.drift.changes.length > 0 ? ui.badge(text, 'warn') : text;
 }
 
 function certificates({ certificatesExpireAt: expiry }: ClusterStatus): Child {

@@ -1,5 +1,6 @@
-import { count, titleOf } from '../cli/output/words';
 import type { EventPage, Operation, OperationEvent, Plan } from '../shared/api';
+import { someOf } from '../shared/lists';
+import { count, titleOf } from '../shared/words';
 import { read, serviceTime } from './api';
 import { type Child, h } from './dom';
 import * as ui from './parts';
@@ -67,10 +68,7 @@ function messagesOf(subjects: Map<string, Span[]>, wanted: Span['state']): strin
     const message = span?.message?.replace(`${subject}: `, '') ?? span?.step;
     if (message) groups.set(message, [...(groups.get(message) ?? []), subject]);
   }
-  return [...groups].map(([message, names]) => {
-    const more = names.length > NAMES_IN_A_LINE ? ` and ${names.length - NAMES_IN_A_LINE} more` : '';
-    return `${names.slice(0, NAMES_IN_A_LINE).join(', ')}${more}: ${message}`;
-  });
+  return [...groups].map(([message, names]) => `${someOf(names, NAMES_IN_A_LINE)}: ${message}`);
 }
 
 function changes({ changes: all, notes }: Plan): Child {

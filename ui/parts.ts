@@ -1,5 +1,6 @@
 // What the views are made of.
-import { relativeTime } from '../cli/output/words';
+import { relativeTime } from '../shared/words';
+import { serviceTime } from './api';
 import { type Child, h } from './dom';
 
 export type Tone = 'good' | 'busy' | 'warn' | 'bad' | 'idle';
@@ -39,7 +40,7 @@ export function muted(...children: Child[]): Child {
 }
 
 export function when(time: string): Child {
-  return h('time', { datetime: time, title: new Date(time).toLocaleString() }, relativeTime(time));
+  return h('time', { datetime: time, title: new Date(time).toLocaleString() }, relativeTime(time, serviceTime()));
 }
 
 export function section(title: string, ...children: Child[]): Child {

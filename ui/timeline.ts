@@ -1,5 +1,5 @@
-import { duration } from '../cli/output/words';
 import type { Operation } from '../shared/api';
+import { duration } from '../shared/words';
 import { type Child, h } from './dom';
 import { table } from './parts';
 import type { Span } from './spans';

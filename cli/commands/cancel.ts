@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { GarboardError } from '../../shared/errors';
+import { titleOf } from '../../shared/words';
 import { findOperations, isRunning } from '../operations/find';
 import { follow } from '../operations/follow';
 import { type OutputOptions, printResult } from '../output/result';
 import { linesOf } from '../output/terminal';
-import { titleOf } from '../output/words';
 import { Service } from '../service/service';
 
 export function define(command: Command): void {

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { AppStatus, AppView, Cluster, ClusterList } from '../../shared/api';
+import { driftOf, relativeTime } from '../../shared/words';
 import { namedTarget } from '../operations/start';
 import { type OutputOptions, printResult } from '../output/result';
 import { hint, type Line, table } from '../output/terminal';
-import { driftOf, relativeTime } from '../output/words';
 import { Service } from '../service/service';
 
 type Summary = ClusterList['clusters'][number];
@@ -39,7 +39,14 @@ async function get(name: string | undefined, options: OutputOptions): Promise<vo
 function listLines({ clusters }: ClusterList, phaseOf: (cluster: Summary) => string): Line[] {
   const rows = clusters.map((cluster) => {
     const { name, kind, status } = cluster;
-    return [name, kind, phaseOf(cluster), status.version ?? '-', `${status.nodes?.length ?? '-'}`, driftOf(status)];
+    return [
+      name,
+      kind,
+      phaseOf(cluster),
+      status.version ?? '-',
+      `${status.nodes?.length ?? '-'}`,
+      driftOf(status, Date.now()),
+    ];
   });
   return rows.length === 0 ? [] : table([['NAME', 'KIND', 'STATUS', 'VERSION', 'NODES', 'DRIFT'], ...rows]);
 }
@@ -52,8 +59,8 @@ function clusterLines({ name, kind, status, runningOperations }: Cluster, phase:
     ['Status:', phase],
     ...runningOperations.map((id) => ['Operation:', id]),
     ...(version ? [['Version:', version]] : []),
-    ...(expiry ? [['Certificates:', `expire ${expiry.slice(0, 10)} (${relativeTime(expiry)})`]] : []),
-    ['Drift:', driftOf(status)],
+    ...(expiry ? [['Certificates:', `expire ${expiry.slice(0, 10)} (${relativeTime(expiry, Date.now())})`]] : []),
+    ['Drift:', driftOf(status, Date.now())],
     ...[...(drift?.changes ?? []), ...(drift?.error?.split('\n') ?? [])].map((line) => ['', line]),
   ];
   const rows = nodes.map((node) => [node.name, node.role, node.address ?? '-']);
@@ -69,7 +76,7 @@ function appLines(apps: AppStatus[]): Line[] {
     name,
     namespace,
     phase,
-    checkedAt ? `${ready}/${replicas} (${relativeTime(checkedAt)})` : '-',
+    checkedAt ? `${ready}/${replicas} (${relativeTime(checkedAt, Date.now())})` : '-',
     `${revision ?? '-'}`,
     urls.join(' ') || '-',
   ]);

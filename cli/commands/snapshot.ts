@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Operation } from '../../shared/api';
+import type { Operation, Snapshot } from '../../shared/api';
 import { follow } from '../operations/follow';
 import { report } from '../operations/report';
 import { clusterTarget, run, succeeded } from '../operations/start';
@@ -8,7 +8,7 @@ import { table } from '../output/terminal';
 import { Service } from '../service/service';
 
 interface SnapshotList {
-  snapshots: { name: string; node: string; location: string; size: number; createdAt: string }[];
+  snapshots: Snapshot[];
 }
 
 export function define(command: Command): void {

@@ -3,7 +3,7 @@ import { describeFailure, type Failure, GarboardError, refuseAll, toFailure } fr
 import { sameJson } from '../../shared/json';
 import type { Document } from '../../shared/kinds';
 import { MAX_REQUEST_BYTES } from '../../shared/limits';
-import { count } from '../output/words';
+import { count } from '../../shared/words';
 import { type Input, type InputOptions, readInputs } from './documents';
 import { resolveSecrets } from './secrets';
 import { REQUEST_LIMIT } from './text';

@@ -1,12 +1,12 @@
 // What `apply`, `destroy` and `restore` share: show the plan and ask where there is a terminal, then carry it out.
 import type { Command } from 'commander';
 import type { Operation } from '../../shared/api';
+import { titleOf } from '../../shared/words';
 import { type InputOptions, usageError } from '../input/documents';
 import { planLines } from '../output/plan';
 import { canAsk, confirm } from '../output/question';
 import { oneOrList, type OutputOptions, printData, wantsData } from '../output/result';
 import { inform, warn } from '../output/terminal';
-import { titleOf } from '../output/words';
 import { isProblem, type Service } from '../service/service';
 import { follow } from './follow';
 import { announce } from './report';

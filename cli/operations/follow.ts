@@ -1,9 +1,9 @@
 import type { EventPage, Operation } from '../../shared/api';
 import { changesCluster } from '../../shared/operation';
+import { titleOf } from '../../shared/words';
 import { onExit } from '../exit';
 import { startProgress } from '../output/progress';
 import { hint } from '../output/terminal';
-import { titleOf } from '../output/words';
 import type { Service } from '../service/service';
 
 const LONG_POLL_SECONDS = 20;

@@ -1,10 +1,10 @@
 import { quote } from 'shlex';
 import type { Action, Operation } from '../../shared/api';
 import { isRecord } from '../../shared/json';
+import { duration, subjectOf, titleOf } from '../../shared/words';
 import { countChanges, noteLines, planLines } from '../output/plan';
 import { type OutputOptions, printData, wantsData } from '../output/result';
 import { hint, inform, linesOf, print } from '../output/terminal';
-import { duration, subjectOf, titleOf } from '../output/words';
 
 const APPROVAL_REQUIRED = 'urn:garboard:problem:approval-required';
 

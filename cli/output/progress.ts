@@ -1,7 +1,7 @@
 import type { Operation, OperationEvent } from '../../shared/api';
+import { duration, titleOf } from '../../shared/words';
 import { Board } from './board';
 import { inform, type Line, linesOf, paint } from './terminal';
-import { duration, titleOf } from './words';
 
 export interface Progress {
   show(events: OperationEvent[]): void;

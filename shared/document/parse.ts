@@ -4,6 +4,7 @@ import { type Document, isKindName, kindOf, kinds } from '../kinds';
 import { isDnsLabel } from '../kubernetes/syntax';
 import { MAX_STORED_DOCUMENT_BYTES } from '../limits';
 import { replaceMarks } from '../secrets';
+import { count } from '../words';
 import { invalidAt, quoted, suggestName } from './findings';
 import { runSchema, salvage } from './issues';
 import { checkStructure } from './structure-limits';
@@ -62,7 +63,7 @@ function invalidDocument(raw: unknown, parts: Failure[]): GarboardError {
   return new GarboardError({
     code: 'invalid-document',
     subject: name ?? 'document',
-    cause: `${name ? 'the document ' : ''}has ${parts.length === 1 ? '1 error' : `${parts.length} errors`}`,
+    cause: `${name ? 'the document ' : ''}has ${count(parts.length, 'error')}`,
     parts,
   });
 }

@@ -1,5 +1,5 @@
-// The status page uses these too, so they need nothing of Node.
-import type { ClusterStatus, Operation } from '../../shared/api';
+// Wording that the CLI and the status page share, so it needs nothing of Node.
+import type { ClusterStatus, Operation } from './api';
 
 export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
@@ -13,8 +13,8 @@ export function duration(milliseconds: number): string {
   return `${Math.floor(seconds / 86_400)}d`;
 }
 
-export function relativeTime(time: string): string {
-  const ahead = Date.parse(time) - Date.now();
+export function relativeTime(time: string, now: number): string {
+  const ahead = Date.parse(time) - now;
   return ahead > 1000 ? `in ${duration(ahead)}` : `${duration(-ahead)} ago`;
 }
 
@@ -26,8 +26,8 @@ export function titleOf(operation: Operation): string {
   return `${operation.planOnly ? 'plan' : operation.action} ${subjectOf(operation)}`;
 }
 
-export function driftOf({ drift }: ClusterStatus): string {
+export function driftOf({ drift }: ClusterStatus, now: number): string {
   if (!drift) return 'not checked';
   const found = drift.changes.length === 0 ? 'none' : count(drift.changes.length, 'change');
-  return `${drift.error === undefined ? found : 'check failed'} (${relativeTime(drift.checkedAt)})`;
+  return `${drift.error === undefined ? found : 'check failed'} (${relativeTime(drift.checkedAt, now)})`;
 }
