@@ -112,16 +112,15 @@ export class Connection {
     }
   }
 
-  private async open(request: (opened: ClientCallback) => void, timeoutMs: number): Promise<ClientChannel> {
-    const opening = promisify(request)();
+  /** Waits for the answer to a request that has no effect yet. Throws `Dropped` as soon as the peer is in doubt. */
+  async answerTo<T>(request: Promise<T>, timeoutMs: number): Promise<T> {
     let giveUp!: () => void;
     const silence = new Promise<never>((_resolve, reject) => (giveUp = () => reject(new Error('silent'))));
     this.onSilence.add(giveUp);
     try {
       const timedOut = (): Error => new Error(`no answer within ${seconds(timeoutMs)}`);
-      return await within(timeoutMs, Promise.race([opening, silence]), timedOut);
+      return await within(timeoutMs, Promise.race([request, silence]), timedOut);
     } catch (error) {
-      opening.then((late) => late.resume().close()).catch(() => undefined);
       if (this.closed || this.missed >= MISSED_TO_DOUBT) {
         this.retire();
         throw new Dropped(this.hop, 'the connection was lost');
@@ -131,6 +130,14 @@ export class Connection {
     } finally {
       this.onSilence.delete(giveUp);
     }
+  }
+
+  private open(request: (opened: ClientCallback) => void, timeoutMs: number): Promise<ClientChannel> {
+    const opening = promisify(request)();
+    return this.answerTo(opening, timeoutMs).catch((error: unknown) => {
+      opening.then((late) => late.resume().close()).catch(() => undefined);
+      throw error;
+    });
   }
 
   /** ssh2's own keepalive would hold the process open, and counts only replies, which an upload delays. */

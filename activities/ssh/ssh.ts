@@ -26,7 +26,7 @@ export interface ScriptResult extends HostKeys {
 }
 
 export interface Ssh {
-  /** Runs the script as root, in one SSH command. */
+  /** Runs the script as root, in a subshell of its own. */
   run(target: SshTarget, script: Script, scope: Scope): Promise<ScriptResult>;
   /** A TCP connection made from the host. */
   tunnel(target: SshTarget, to: { host: string; port: number }, scope: Scope): Promise<Duplex>;

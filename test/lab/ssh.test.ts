@@ -59,11 +59,13 @@ describe('a script', () => {
     for (const secret of ['planted-value', password]) expect(stdout + journal).not.toContain(secret);
   });
 
-  it('shares one connection with others, one command each, however few sessions sshd allows', async () => {
+  it('shares one connection with others, and their shells, however few sessions sshd allows', async () => {
     const [before, { run }] = [await host.sshUse(), client()];
     const results = await Promise.all([...Array(12)].map(() => run(at(host), 'id -u')));
     expect(results).toMatchObject(Array(12).fill(asRoot));
-    expect(await host.sshUse()).toEqual({ connections: before.connections + 1, sessions: before.sessions + 12 });
+    const { connections, sessions } = await host.sshUse();
+    expect(connections).toBe(before.connections + 1);
+    expect(sessions).toBeLessThan(before.sessions + 12);
   });
 
   it('ends in a transient error when its host falls silent, and the next one connects anew', async () => {

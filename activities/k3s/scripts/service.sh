@@ -13,6 +13,7 @@ fingerprint() {
 }
 
 # Sets $unit_text. At each start the unit notes what it starts with, and when it first started since it was asked to.
+# The same shell does what k3s's own unit does before a start, as each further one would delay it.
 set_unit_text() {
   set_fingerprint_command
   unit_text="$header
@@ -36,10 +37,10 @@ TasksMax=infinity
 TimeoutStartSec=0
 Restart=always
 RestartSec=5s
-ExecStartPre=-/bin/sh -c 'umask 077; [ -d $notes ] || mkdir $notes; \
-{ ${fingerprint_command%\%i*}%%i-%%s-%%Y $k3s; } >$notes/started 2>/dev/null; [ -e $notes/since ] || : >$notes/since'
-ExecStartPre=/bin/sh -c '! systemctl is-enabled --quiet nm-cloud-setup.service 2>/dev/null'
-ExecStartPre=-/sbin/modprobe -qa br_netfilter overlay
+ExecStartPre=/bin/sh -c 'umask 077; [ -d $notes ] || mkdir $notes; \
+{ ${fingerprint_command%\%i*}%%i-%%s-%%Y $k3s; } >$notes/started 2>/dev/null; [ -e $notes/since ] || true >$notes/since; \
+/sbin/modprobe -qa br_netfilter overlay; \
+set -- $units/*.wants/nm-cloud-setup.service; [ ! -L \"\$\$1\" ] || { echo nm-cloud-setup is enabled; exit 1; }'
 ExecStart=$k3s $1
 
 [Install]

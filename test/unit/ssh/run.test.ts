@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { MarkedOutput } from '../../../activities/ssh/marked-output';
-import { rootCommand } from '../../../activities/ssh/root-command';
+import { payloadOf, rootCommand } from '../../../activities/ssh/root-command';
 import { quote } from '../../../shared/shell';
 import { client, failureOf, folder, host, scope, until } from '../../support/ssh-fixture';
 
@@ -13,6 +13,21 @@ describe('a script', () => {
     const result = await client().run(server.target, `printf 'é\\n\\nout'; printf err >&2; exit 3`);
     expect(result).toEqual({ exitCode: 3, stdout: 'é\n\nout', stderr: 'err', hostKey: server.pin });
     expect(server.seen.commands).toHaveLength(1);
+  });
+
+  it("runs in the last one's shell, and inherits nothing from it", async () => {
+    const [server, { run }] = [await host(), client()];
+    await run(server.target, 'left=over; cd /tmp; umask 0; trap "echo bye" EXIT; cat; echo err >&2; exit 3');
+    const next = await run(server.target, 'echo "${left:-unset} $PWD $(umask)"');
+    expect(next).toMatchObject({ exitCode: 0, stdout: 'unset / 0077\n', stderr: '' });
+    expect(server.seen.commands).toHaveLength(1);
+  });
+
+  it('gets a new shell when the last one has been killed', async () => {
+    const [server, { run }] = [await host(), client()];
+    process.kill(Number((await run(server.target, 'echo $$')).stdout), 'SIGKILL');
+    expect(await run(server.target, 'echo ran')).toMatchObject({ stdout: 'ran\n' });
+    expect(server.seen).toMatchObject({ connections: 1, commands: { length: 2 } });
   });
 
   it('has a private umask, the C locale, a known PATH and no arguments', async () => {
@@ -43,7 +58,8 @@ describe('a script', () => {
   });
 
   it('does not run in part when it is cut short at any byte', () => {
-    const { line, payload } = rootCommand('echo ran', { user: 'root', hasPassword: false });
+    const { line, mark } = rootCommand({ user: 'root', hasPassword: false });
+    const payload = payloadOf('echo ran', mark, false);
     const ran = (length: number) =>
       spawnSync('/bin/sh', ['-c', line], { input: payload.subarray(0, length) }).stdout.includes('ran');
     expect([...payload.keys()].filter(ran)).toEqual([]);
@@ -125,6 +141,12 @@ describe('sudo', () => {
     const failure = await failureOf(client().run(await as('wrong')));
     expect(failure).toMatchObject({ code: 'sudo', cause: 'sudo refused the password', transient: false });
     expect(tries()).toBe(1);
+  });
+
+  it('does not let a wrong password use the shell that a right one opened', async () => {
+    const [{ as }, { run }] = [await sudoHost('right'), client()];
+    await run(await as('right'));
+    expect(await failureOf(run(await as('wrong')))).toMatchObject({ cause: 'sudo refused the password' });
   });
 
   it('says that a password is needed', async () => {
