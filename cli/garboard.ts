@@ -1,16 +1,21 @@
 #!/usr/bin/env node
-// Starts the bundled program from the bytecode that the build saved, as compiling it would take most of a short
-// command's time. Another release of Node declines that bytecode, and compiles.
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+// Starts the program, and the app that it embeds, from the bytecode that the build saved, as compiling them would take
+// most of a short command's time. Another release of Node declines that bytecode, and compiles.
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import Module from 'node:module';
+import { basename, dirname, join } from 'node:path';
 import { Script } from 'node:vm';
 
-const filename = join(__dirname, 'program.js');
-const bytecode = join(__dirname, 'program.bytecode');
 const saving = process.env.GARBOARD_SAVE_BYTECODE !== undefined;
+const load = Module.createRequire(__filename);
 
-const source = `(function (require, __dirname) {${readFileSync(filename, 'utf8')}\n})`;
-const script = new Script(source, { filename, cachedData: saving ? undefined : readFileSync(bytecode) });
-// Functions are compiled when first called, so the end of a run has the most to save.
-if (saving) process.once('exit', () => writeFileSync(bytecode, script.createCachedData()));
-script.runInThisContext()(require, __dirname);
+load.extensions['.cjs'] = (module, filename): unknown => {
+  if (dirname(dirname(filename)) !== dirname(__dirname)) return load.extensions['.js'](module, filename);
+  const bytecode = join(__dirname, `${basename(filename, '.cjs')}.bytecode`);
+  const cachedData = existsSync(bytecode) ? readFileSync(bytecode) : undefined;
+  const script = new Script(Module.wrap(readFileSync(filename, 'utf8')), { filename, cachedData });
+  // Functions are compiled when first called, so the end of a run has the most to save.
+  if (saving) process.once('exit', () => writeFileSync(bytecode, script.createCachedData()));
+  return script.runInThisContext()(module.exports, Module.createRequire(filename), module, filename, dirname(filename));
+};
+load('./program.cjs');

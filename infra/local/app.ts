@@ -108,7 +108,8 @@ async function importApp(root: string): Promise<App> {
       return id === '@azure/functions-core' ? core : original.call(this, id);
     };
     try {
-      await import(pathToFileURL(resolve(root, main)).href);
+      const file = resolve(root, main);
+      await (file.endsWith('.cjs') ? Module.createRequire(file)(file) : import(pathToFileURL(file).href));
     } finally {
       Module.prototype.require = original;
     }

@@ -37,7 +37,7 @@ describe('start:func', () => {
 
   test("starts the host on a copy of the app, with a key that lasts and never with the CLI's home", () => {
     program('azurite', `${listening}; exec sleep 60`);
-    program('func', 'test -f host.json && test -f dist/app/index.js && test -z "$GARBOARD_HOME"');
+    program('func', 'test -f host.json && test -f dist/app/index.cjs && test -z "$GARBOARD_HOME"');
     const [first, second] = [1, 2].map(() => run('start-func', ['--port', '7000'], { GARBOARD_HOME: '/of/the/cli' }));
     const settings = '.local/state/garboard-func/app/local.settings.json';
     const { GARBOARD_API_KEY: key } = JSON.parse(read(settings)).Values;

@@ -56,7 +56,7 @@ test('the zip is under 25 MB, and holds the app alone', () => {
     'package.json',
   ]);
   const code = paths
-    .filter((path) => path.endsWith('.js'))
+    .filter((path) => path.endsWith('.cjs'))
     .map((path) => readFileSync(join(folder, path), 'utf8'))
     .join();
   for (const foreign of ['libsql', 'The embedded host', 'hcl2json', 'commander'])
@@ -66,7 +66,7 @@ test('the zip is under 25 MB, and holds the app alone', () => {
 
 test('every chunk loads with no package beside it', () => {
   const script = 'for (const path of process.argv.slice(1)) await import(path)';
-  const chunks = paths.filter((path) => /(?<!\/index)\.js$/.test(path)).map((path) => join(folder, path));
+  const chunks = paths.filter((path) => /(?<!\/index)\.cjs$/.test(path)).map((path) => join(folder, path));
   expect(chunks.length).toBeGreaterThan(3);
   const { status, stderr } = spawnSync(process.execPath, ['--input-type=module', '-e', script, ...chunks], { env });
   expect(status && String(stderr).slice(-2000)).toBe(0);
@@ -77,8 +77,10 @@ test('it starts without the heavy SDKs', () => {
   (function load(file: string) {
     const code = readFileSync(join(folder, 'dist/app', file), 'utf8');
     loaded.set(file, code.length);
-    for (const [, name] of code.matchAll(/(?:from|import)"\.\/([\w-]+\.js)"/g)) if (!loaded.has(name)) load(name);
-  })('index.js');
+    for (const [, name] of code.matchAll(/(?<!__toESM\()require\("\.\/([\w-]+\.cjs)"/g))
+      if (!loaded.has(name)) load(name);
+  })('index.cjs');
+  expect(loaded.size).toBeGreaterThan(1);
   expect([...loaded.values()].reduce((sum, size) => sum + size)).toBeLessThan(3 * 2 ** 20);
 });
 
@@ -98,7 +100,7 @@ test("it registers every function of the source, by Microsoft's rules", async ()
 });
 
 test('on Azure it refuses to start without a key vault', () => {
-  const { status, stderr } = spawnSync(process.execPath, [join(folder, 'dist/app/index.js')], {
+  const { status, stderr } = spawnSync(process.execPath, [join(folder, 'dist/app/index.cjs')], {
     env: { ...env, GARBOARD_HOME: scratch },
   });
   expect([status, /GARBOARD_KEY_VAULT_URL: on Azure/.test(String(stderr))]).toEqual([1, true]);
