@@ -9,6 +9,13 @@ import { licensesOf } from './licenses.js';
 
 const syntax = { platform: 'node', target: 'node20', minifyWhitespace: true, minifySyntax: true };
 const commonJs = { format: 'cjs', supported: { 'dynamic-import': false } };
+const chunkOptions = {
+  ...syntax,
+  ...commonJs,
+  // Some bundled packages are ES modules that ask where they are.
+  define: { 'import.meta.url': '__fileUrl' },
+  banner: '"use strict";const __fileUrl=require("node:url").pathToFileURL(__filename).href;',
+};
 const options = {
   ...syntax,
   bundle: true,
@@ -31,7 +38,7 @@ async function buildApp() {
     splitting: true,
     write: false,
   });
-  const convert = async ({ path, text }) => writeFile(path, (await transform(text, { ...syntax, ...commonJs })).code);
+  const convert = async ({ path, text }) => writeFile(path, (await transform(text, chunkOptions)).code);
   await Promise.all(bundle.outputFiles.map(convert));
   return bundle;
 }
