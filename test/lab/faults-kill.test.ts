@@ -37,7 +37,8 @@ test('a create, an upgrade and a destroy go on through kill -9 at ten random mom
       service = await garboard.serve(KEY);
       api.url = service.url;
     }
-    expect(await api.ended(id)).toMatchObject({ status: 'succeeded' });
+    const { status, problem } = await api.ended(id);
+    expect(problem?.detail ?? status).toBe('succeeded');
   }
 
   while (moments.length > 0) {

@@ -442,6 +442,16 @@ describe('upkeep', () => {
     expect(snapshots).toEqual([expect.stringMatching(/^kept-/), expect.stringMatching(/^routine-2-/)]);
   });
 
+  test('a snapshot whose report was lost with its connection is found, and not taken again', async () => {
+    await server().writeFile('/usr/local/sbin/grep', '#!/bin/sh\nrm "$0"; kill -PIPE $PPID', '755');
+    const take = () => k3s.takeSnapshot({ ...at(server()), name: 'cut-off' }, scope);
+    await expect(take()).rejects.toMatchObject({ transient: true });
+    const taken = await server().exec('cd /var/lib/rancher/k3s/server/db/snapshots && echo cut-off*');
+    await server().exec('sleep 1');
+
+    expect(await take()).toEqual({ name: taken.trim() });
+  });
+
   test('the token and the certificates are rotated once', async () => {
     const newToken = await k3s.createServerToken(credentials, scope);
     await twice(() => k3s.rotateToken({ ...at(server()), token: credentials.token, newToken }, scope));

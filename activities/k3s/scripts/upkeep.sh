@@ -32,28 +32,29 @@ find_snapshots() {
   done
 }
 
-# Says the snapshot that has appeared since this operation first asked for one of this name.
+# Says the last snapshot to have appeared since this operation first asked for one of this name.
 say_new_snapshot() {
   find_snapshots "$name-"
-  for file in $found; do
-    grep -qxF "$file" "$state/once/snapshot-$name" || { say name "${file##*/}" && return; }
-  done
-  return 1
+  newest=''
+  for file in $found; do grep -qxF "$file" "$state/once/snapshot-$name" || newest=${file##*/}; done
+  [ -n "$newest" ] && say name "$newest"
 }
 
 # Given: name, and upload_optional for one that precedes a change: that change may be the mending of the S3 settings.
 take_snapshot() {
   claim_installed
-  if is_done "snapshot-$name"; then
-    if say_new_snapshot; then return; fi
-  else
+  # The local file may exist though its upload failed, and must not pass for a success.
+  unconfirmed=$state/once/unconfirmed-$name
+  if ! is_done "snapshot-$name"; then
     find_snapshots "$name-"
     mark_done "snapshot-$name" "$found"
+  elif { $upload_optional || [ ! -e "$unconfirmed" ]; } && say_new_snapshot; then
+    return
   fi
-  # The local file may exist though its upload failed, and must not pass for a success.
-  undo() { rm -f "$state/once/snapshot-$name"; }
+  : >"$unconfirmed"
   etcd_snapshot save --name "$name" >&2 || { $upload_optional && say_new_snapshot && return; } ||
     fail_for_now snapshot-failed 'k3s could not take a snapshot'
+  rm "$unconfirmed"
   say_new_snapshot || fail snapshot-failed "k3s reported a snapshot, but there is none in $snapshots"
 }
 
