@@ -44,7 +44,9 @@ export async function serveRoute(runtime: Runtime, routes: Route[], request: Req
   }
   const bytes = await request.body(maxBodyBytes);
   try {
-    const http = { method, url: url.href, headers, params, body: bytes.length > 0 ? { bytes } : undefined };
+    // Microsoft's host passes on only a body whose length was announced.
+    const body = Number(headers['content-length']) > 0 ? { bytes } : undefined;
+    const http = { method, url: url.href, headers, params, body };
     const settings = {
       ...runtime.settings,
       functionTimeoutMs: Math.min(runtime.settings.functionTimeoutMs, maxAnswerMs),

@@ -75,9 +75,10 @@ describe('bad requests', () => {
     expect(answer.body.detail).not.toContain('hunter2');
   });
 
-  test("a chunked body that is lost, as on Microsoft's host, is not taken for no body", async () => {
+  test('a chunked body, which the host drops, is not taken for no body', async () => {
     const headers = { authorization: `Bearer ${ADMIN_KEY}`, 'transfer-encoding': 'chunked' };
-    const sent = request(`${service.url}/api/clusters/prod/plan`, { method: 'POST', headers, agent: false }).end();
+    const sent = request(`${service.url}/api/clusters/prod/plan`, { method: 'POST', headers, agent: false });
+    sent.end(JSON.stringify(k3sDocument('s1')));
     const [answer] = await once(sent, 'response');
     expect(await json(answer)).toMatchObject({ status: 400, detail: expect.stringContaining('Content-Length') });
   });
