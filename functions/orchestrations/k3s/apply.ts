@@ -1,5 +1,5 @@
 // Takes a k3s cluster from whatever it is to what is wanted: observe, plan, carry out.
-import { leavingInherited } from '../../../shared/k3s/addons/inherited';
+import { withOwnManifests } from '../../../shared/k3s/addons/inherited';
 import type { K3sCluster } from '../../../shared/k3s/cluster';
 import type { Architecture, Release } from '../../../shared/k3s/host';
 import { changesOf, earliestExpiry, notesOf } from '../../../shared/k3s/plan/describe';
@@ -54,7 +54,7 @@ export function* survey<Plan extends K3sPlan>(
   const [unborn, disposable] = [[...machines.provision.keys()], [...machines.dispose.keys()]];
   const wish = { name, clusterId, cluster, state, adopt, replace, unborn, disposable };
 
-  const situation = leavingInherited(yield* observe(run, wish, request.planOnly));
+  const situation = withOwnManifests(yield* observe(run, wish, request.planOnly));
   const outline = planner(situation);
   const release = yield* findRelease(run, cluster, outline);
   const plan = { ...outline, tag: release.tag };

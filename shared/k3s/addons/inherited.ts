@@ -3,7 +3,7 @@ import { serverWithData, type Situation } from '../plan/situation';
 import { retiredManifests } from './retired';
 
 /** Takes those add-ons out of the cluster's manifests, and empties those that were turned off. */
-export function leavingInherited<Seen extends Situation>(situation: Seen): Seen {
+export function withOwnManifests<Seen extends Situation>(situation: Seen): Seen {
   const { cluster, state, clusterId } = situation;
   const facts = state.founded ? undefined : serverWithData(situation)?.facts;
   const adopted = facts?.claim?.clusterId === clusterId ? undefined : facts?.k3s;

@@ -5,7 +5,6 @@ import type { NodeFields } from '../../kubernetes/node';
 import { byName, someOf } from '../../lists';
 import { differences } from '../../plan';
 import { addressOf } from '../../ssh/pins';
-import { KUBE_VIP } from '../addons/kube-vip';
 import type { K3sNode } from '../cluster';
 import type { HostData, HostFacts } from '../host';
 import { recordedNodes } from '../state';
@@ -136,8 +135,6 @@ export function notesOf({ name, cluster, state }: Situation, plan: K3sPlan): str
       `Not Ready, or not voting in etcd: ${someOf(ailing)}. If that lasts, \`--replace\` rebuilds a node.`,
     cluster.inherited !== undefined &&
       `Left as it was adopted, whatever its inputs say: ${cluster.inherited.join(', ')}.`,
-    plan.members.some(({ k3s, setup }) => KUBE_VIP in k3s.manifests && !(KUBE_VIP in setup.manifests)) &&
-      'k3s leaves kube-vip running. To end it: kubectl -n kube-system delete daemonset kube-vip-ds',
     strangers.length > 0 && `Left alone, as they are not in the document: ${someOf(strangers)}.`,
     ...abandoned.map(
       ([address, { name: node }]) =>
