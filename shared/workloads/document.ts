@@ -5,8 +5,8 @@ import { formatPath, invalidAt } from '../document/findings';
 import type { Kind } from '../document/kind';
 import type { Failure, Path } from '../errors';
 import { MASK, maskSecrets, unmark } from '../secrets';
-import { openManifest, type SealedManifest, secretValuesOf } from './manifests';
-import { describeObject, isCore, keyOf, listOf, type Manifest, type ObjectRef, refOf } from './objects';
+import { looksLikeSecret, openManifest, type SealedManifest, secretValuesOf } from './manifests';
+import { describeObject, keyOf, listOf, type Manifest, type ObjectRef, refOf } from './objects';
 import type { Workloads } from './schema';
 import { refOfSecret, secretManifest } from './secrets';
 
@@ -61,7 +61,7 @@ function opened(manifest: SealedManifest): Manifest {
 }
 
 function withoutSecretValues(manifest: Manifest): Manifest {
-  if (!isCore(manifest, 'Secret')) return manifest;
+  if (!looksLikeSecret(manifest)) return manifest;
   const {
     apiVersion,
     kind,

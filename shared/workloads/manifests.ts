@@ -95,7 +95,14 @@ function secretFault(manifest: Manifest): Refusal | undefined {
   return new Refusal(`(${describeObject(refOf(manifest))}) has a value for ${key} that is not text`, remedy);
 }
 
+/** Also one whose apiVersion or kind is mistyped. The API will refuse it, but its values are no less secret. */
+export function looksLikeSecret(manifest: Manifest): boolean {
+  return (
+    isCore(manifest, 'Secret') || 'stringData' in manifest || (/^secret/i.test(manifest.kind) && 'data' in manifest)
+  );
+}
+
 export function secretValuesOf(manifest: Manifest): [key: string, value: unknown][] {
-  if (!isCore(manifest, 'Secret')) return [];
+  if (!looksLikeSecret(manifest)) return [];
   return [manifest.data, manifest.stringData].flatMap((table) => (isRecord(table) ? Object.entries(table) : []));
 }

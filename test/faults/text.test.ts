@@ -106,7 +106,8 @@ test.each(Object.entries(worlds))('%s: any text as any value or key is rendered,
   const property = fc.property(fc.constantFrom(...places), awkward, fc.nat(3), ({ document, path }, text, roll) => {
     const changed = structuredClone(document);
     const [parent, key] = [path.slice(0, -1).reduce((part: any, step) => part[step], changed), path.at(-1)!];
-    if (roll === 0 && !Array.isArray(parent)) parent[text] = parent[key];
+    // Only its name makes a variable's value a secret.
+    if (roll === 0 && !Array.isArray(parent)) parent[text] = path.includes('environment_variables') ? 'a' : parent[key];
     else parent[key] = roll === 1 ? `${parent[key]}${text}` : text;
     try {
       const parsed = parseDocument(changed).document;

@@ -1,5 +1,6 @@
 import { parseDocument } from '../../../shared/document/parse';
 import { unmark } from '../../../shared/secrets';
+import { kindOf } from '../../../shared/kinds';
 import { secretEntrySchema } from '../../../shared/workloads/secrets';
 import { appDocument, errorsOf, rendered } from './documents';
 
@@ -179,4 +180,14 @@ test.each([
     contexts: [{ name: 'x', context: { cluster: 'c', user: 'u' } }],
   });
   expect(errorsOf(external({ provider: { kubeconfig } }))).toEqual([expect.stringMatching(error)]);
+});
+
+test.each([
+  { apiVersion: 'core/v1', kind: 'Secret', data: { key: 'aHVudGVyMjI=' } },
+  { apiVersion: 'v1', kind: 'Sercet', stringData: { key: 'hunter22' } },
+])('render masks the values of the mistyped Secret %j', (manifest) => {
+  const manifests = [{ ...manifest, metadata: { name: 'db', namespace: 'shop' } }];
+  const { document } = parseDocument(external({ manifests }), { offline: true });
+  const { items } = kindOf(document).render(document) as any;
+  expect([items[0].data, items[0].stringData]).toEqual([undefined, { key: '(secret)' }]);
 });
