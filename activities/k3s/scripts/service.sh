@@ -100,6 +100,8 @@ restart_service() {
 
 start_service() {
   enable_service
+  # Our unit leaves notes, so without any it has not run since the host booted, and there is nothing to ask.
+  if [ ! -d "$notes" ] && is_ours "$own_unit" && systemctl start --no-block "$service.service" 2>/dev/null; then return; fi
   read_service
   if ! is_running; then
     restart_service
