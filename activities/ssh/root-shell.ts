@@ -47,6 +47,7 @@ export class RootShell {
 
   async run({ text, input }: Script): Promise<Output> {
     await this.started;
+    if (this.closed) throw new Dropped(this.connection.hop, 'the connection was lost');
     this.input = input;
     this.channel.write(payloadOf(text, this.mark, input !== undefined));
     await this.answer();

@@ -40,7 +40,7 @@ RestartSec=5s
 ExecStartPre=/bin/sh -c 'umask 077; [ -d $notes ] || mkdir $notes; \
 { ${fingerprint_command%\%i*}%%i-%%s-%%Y $k3s; } >$notes/started 2>/dev/null; [ -e $notes/since ] || true >$notes/since; \
 /sbin/modprobe -qa br_netfilter overlay; \
-set -- $units/*.wants/nm-cloud-setup.service; [ ! -L \"\$\$1\" ] || { echo nm-cloud-setup is enabled; exit 1; }'
+set -- $units/*.wants/nm-cloud-setup.service; [ ! -e \"\$\$1\" ] || { echo nm-cloud-setup is enabled; exit 1; }'
 ExecStart=$k3s $1
 
 [Install]
