@@ -10,7 +10,6 @@ export type SecretRef = string;
 export const MASK = '(secret)';
 
 // Documents may not contain NUL, so a user's text is never taken for a mark.
-// eslint-disable-next-line no-control-regex
 const MARK = /\0([\w-]*)\0/g;
 const REFERENCE = /secret:[0-9a-f]{32}/g;
 

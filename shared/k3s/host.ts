@@ -1,6 +1,6 @@
 // What is known of a host, and what is said to one.
 import type { HostKeys } from '../ssh/target';
-import type { HostSetup, Role } from './cluster';
+import type { HostSetup } from './cluster';
 
 export type Architecture = 'amd64' | 'arm64' | 'arm';
 

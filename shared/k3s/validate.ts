@@ -124,17 +124,6 @@ export function checkServersAgree(nodes: K3sNode[], places: Places): Failure[] {
   );
 }
 
-/** All the rules above, for a cluster with these ranges. */
-function checkCluster(cluster: K3sCluster, fixed: FixedSettings, places: Places): Failure[] {
-  const { nodes } = cluster;
-  return [
-    ...checkServerCount(nodes.filter((node) => node.role === 'server').length, ['spec', 'servers']),
-    ...checkNodes(nodes, places),
-    ...checkServersAgree(nodes, places),
-    ...checkNetwork(nodes, fixed, places),
-  ];
-}
-
 const FIXED_NAMES: Record<keyof FixedSettings, string> = {
   domain: 'DNS domain',
   podCidrs: 'pod range',

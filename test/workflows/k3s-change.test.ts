@@ -131,11 +131,13 @@ describe('upgrades and settings', () => {
     [{ global_flags: ['--data-dir /srv/k3s'] }, /--data-dir cannot change/],
     [{ global_flags: ['--token another-token'] }, /token differs/],
   ])('%j is refused with the reason', async (spec, cause) => {
-    await (await running('s1')).expectRefusal(k3sDocument('s1', spec), cause);
+    const { expectRefusal } = await running('s1');
+    await expectRefusal(k3sDocument('s1', spec), cause);
   });
 
   test('an omitted range takes the live value', async () => {
-    await (await running('s1', { cidr: { pods: '10.9.0.0/16' } })).expectSettledAt(k3sDocument('s1'));
+    const { expectSettledAt } = await running('s1', { cidr: { pods: '10.9.0.0/16' } });
+    await expectSettledAt(k3sDocument('s1'));
   });
 });
 
