@@ -39,6 +39,8 @@ beforeAll(async () => {
   access = { via: 'k3s', pki, servers: [{ host: host.ip, port: 6443, ssh: target }] };
   api = await connect({ via: 'kubeconfig', kubeconfig: await scope.secrets.keep(kubeconfig) }, scope);
   await until('the default service account', () => api.get('/api/v1/namespaces/default/serviceaccounts/default'));
+  // A kubelet may be Ready some seconds before its first heartbeat.
+  await until('a heartbeat', () => api.get('/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/one'));
 }, 300_000);
 
 afterAll(async () => {
